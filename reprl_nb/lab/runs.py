@@ -153,13 +153,14 @@ class Run:
         "The folder's record, or a new one. Refuses a folder that holds something else."
         given = {name: value for name, value in self.given.items() if value is not None and value != {}}
         settings = given | {name: value for name, value in plain(resolved).items() if value != OWN}
+        given = {name: value for name, value in given.items() if name not in MACHINE_SETTINGS}
         now = as_data({"agent": cls.__name__, "env": self.env, "settings": settings, "given": sorted(given)})
         record = read_record(self.out / "run.json")
         if not record:
             if taken := [name for name in ("curve.csv", "checkpoint.pt") if (self.out / name).exists()]:
                 raise ValueError(f"{self.out} already has a {taken[0]}, but no run.json. Choose another folder.")
             return dict(now, env_steps=0, evaluations=0, inexact_resumes=[], machines=[])
-        names = sorted({*record["given"], *now["given"]} - {*MACHINE_SETTINGS})
+        names = sorted({*record["given"], *now["given"]})
         pairs = {name: (record[name], now[name]) for name in ("agent", "env")}
         pairs |= {name: (record["settings"].get(name), now["settings"].get(name)) for name in names}
         if changes := [f"{name} is {old!r} there, not {new!r}" for name, (old, new) in pairs.items() if old != new]:

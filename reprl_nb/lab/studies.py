@@ -94,7 +94,7 @@ def _check(plan: dict[Key, Run], out: Path) -> None:
 
 
 def _collect(study: Study, plan: dict[Key, Run], out: Path) -> None:
-    records = {key: read_record(run.out / "run.json") for key, run in sorted(plan.items()) if run.finished()}
+    records = {key: read_record(run.out / "run.json") for key, run in plan.items() if run.finished()}
     curves = [plan[key].curve().assign(**key._asdict()) for key in records]
     table = pd.concat(curves) if curves else pd.DataFrame(columns=COLUMNS)
     machines = [machine for record in records.values() for machine in record["machines"]]
