@@ -13,6 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -32,24 +33,39 @@ from ..rollouts.general import Episode, Runner
 from ..spaces import Spaces, rebuild
 
 # %% ../../nbs/42_agent.ipynb #guards
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    previous, waiting = signal.getsignal(signal.SIGINT), []
-    if threading.current_thread() is not threading.main_thread() or not callable(previous):
-        yield
-        return
+class _Hold:
+    "While `watching`, a Ctrl-C inside a `with` block of this object is put off until the block ends."
 
-    def postpone(*arguments: Any) -> None:
-        waiting.append(arguments)
-        signal.signal(signal.SIGINT, previous)
+    def __init__(self) -> None:
+        self.holding = False
+        self.waiting: Callable[[], Any] | None = None
 
-    signal.signal(signal.SIGINT, postpone)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    if waiting:
-        previous(*waiting[0])
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        previous = signal.getsignal(signal.SIGINT)
+        if threading.current_thread() is not threading.main_thread() or not callable(previous):
+            yield
+            return
+
+        def handle(*arguments: Any) -> None:
+            self.waiting = partial(previous, *arguments) if self.holding and not self.waiting else None
+            if not self.waiting:
+                previous(*arguments)
+
+        signal.signal(signal.SIGINT, handle)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)
+
+    def __enter__(self) -> None:
+        self.holding = True
+
+    def __exit__(self, *details: object) -> None:
+        self.holding = False
+        interrupt, self.waiting = self.waiting, None
+        if interrupt:
+            interrupt()
 
 
 @contextmanager
@@ -111,7 +127,7 @@ class Agent(Stateful, ABC, Generic[S]):
     def _configure(self, spaces: Spaces, settings: S, task: str | None) -> None:
         self.spaces, self.settings, self._task, self.env_steps = spaces, settings, task, 0
         self.inexact_resumes: list[int] = []  # The steps at which an episode in progress could not be restored
-        self._updating = False
+        self._hold, self._updating = _Hold(), False
         self._rows: list[dict[str, float]] = []
         self._logged: dict[str, tuple[float, int]] = {}  # Each diagnostic's sum and count since the last row
         self._runners: dict[str, Runner] = {}
@@ -163,7 +179,7 @@ class Agent(Stateful, ABC, Generic[S]):
             raise ValueError("This agent has no environment to learn in. Pass env= to rl.load, or use ask and tell.")
         start, name = self.env_steps, type(self).__name__
         bar = tqdm(desc=name, total=max(until - start, 0), unit="step", unit_scale=True, disable=not progress)
-        with bar, limit_threads(self._learner_threads()):
+        with bar, self._hold.watching(), limit_threads(self._learner_threads()):
             self._record(self.env_steps)
             while self.env_steps < until:
                 self._finish_round(*self._collect())
@@ -176,7 +192,7 @@ class Agent(Stateful, ABC, Generic[S]):
 
     def _finish_round(self, steps: int, experience: Any) -> None:
         self._record(self.env_steps + steps - 1)  # Points passed during the round belong to the policy that ran it
-        with _uninterrupted():
+        with self._hold:
             self.env_steps, self._updating = self.env_steps + steps, True
             self._update(experience)
             self._updating = False
@@ -190,7 +206,7 @@ class Agent(Stateful, ABC, Generic[S]):
             if self.settings.eval_episodes and (self.eval_env or self.env):
                 score = float(evaluate(self, self.settings.eval_episodes, self.settings.seed).mean())
             means = {name: total / count if count else math.nan for name, (total, count) in self._logged.items()}
-            with _uninterrupted():
+            with self._hold:
                 self._rows += [{"env_steps": point, "eval_return": score} | means for point in due]
                 self._logged = {}
 
@@ -294,7 +310,7 @@ class Agent(Stateful, ABC, Generic[S]):
     def __repr__(self) -> str:
         env = repr(self.env) if isinstance(self.env, str) else OWN
         settings = ", ".join(f"{name}={value!r}" for name, value in plain(self.settings).items())
-        source = f"the published settings for {self._task}" if self._task else "the general defaults"
+        source = f"the settings for {self._task}" if self._task else "the general defaults"
         return f"{type(self).__name__}({env}, {settings})\n# {self.env_steps:,} env steps; based on {source}"
 
 

@@ -168,7 +168,7 @@ class RandomSearch(Agent[E]):
             returns = np.array(results, float).reshape(2, len(directions))
         if not np.isfinite(returns).all():
             raise ValueError(f"The return of policy {np.flatnonzero(~np.isfinite(returns))[0]} is NaN or infinite.")
-        with limit_threads(self._learner_threads()):
+        with self._hold.watching(), limit_threads(self._learner_threads()):
             self._finish_round(steps, Round(directions, population, returns, episodes))
 
     def _needs_episodes(self) -> bool:

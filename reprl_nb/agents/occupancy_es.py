@@ -7,6 +7,7 @@ __all__ = ['Occupancy', 'OccupancyESSettings', 'OccupancyES']
 
 # %% ../../nbs/52_occupancy_es.ipynb #imports
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -64,6 +65,10 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
 
     Settings = OccupancyESSettings
     saved = ("occupancy", "memory")
+    task_settings: ClassVar = RandomSearch.task_settings | {  # The published 50 pairs leave 20 rounds in 2M steps
+        "SparseHalfCheetah-v0": RandomSearch.task_settings["SparseHalfCheetah-v0"]
+        | {"directions": 16, "top_directions": 8}
+    }
 
     def _build(self) -> None:
         super()._build()

@@ -19,19 +19,29 @@ from torch import Tensor
 from .settings import Device, Part, Settings, choose, setting
 from ..bandits import RULES, RidgePosterior, score
 from ..checkpoints import Stateful
-from ..encoders.mlp import PROBES, Context, MLPEncoder, ProbeEncoder, build_encoder, feature_count, seeded
+from ..encoders.lpe import LPE
+from reprl_nb.encoders.mlp import (
+    PROBES,
+    Context,
+    MLPEncoder,
+    ProbeEncoder,
+    build_encoder,
+    feature_count,
+    observe,
+    seeded,
+)
 from ..encoders.value_model import ValueModel, inner_returns
 from ..policies import Array, Layout, Policies
 from ..rollouts.general import Episode
 
 # %% ../../nbs/43_policy_bandit.ipynb #settings
-ENCODERS: dict[str, Any] = {"probe": ProbeEncoder, "mlp": MLPEncoder}
+ENCODERS: dict[str, Any] = {"probe": ProbeEncoder, "mlp": MLPEncoder, "lpe-dm": LPE, "lpe": partial(LPE, mask_ratio=0)}
 
 
 class BanditSettings(Settings):
     "The representation and the bandit on it."
 
-    encoder: Part = setting("probe", "probe, mlp, or your own")
+    encoder: Part = setting("probe", "probe, mlp, lpe-dm, lpe, or your own")
     encoder_hidden: tuple[PositiveInt, ...] = setting((256, 256), "Layer widths of a built-in encoder")
     latent: int = setting(64, "Number of features that the bandit sees", gt=0)
     variational: bool = setting(True, "Train by the ELBO; otherwise by least squares")
@@ -153,6 +163,9 @@ class PolicyBandit(Stateful):
             peers = entry["targets"] if settings.relative else everything
             targets = (entry["targets"] - peers.mean()) / (peers.std(correction=0).item() or 1.0)
             rounds.append((self._inputs(entry["params"], entry["scale"], entry["starts"]), self._tensor(targets)))
+
+        for (params, _), _ in rounds if settings.restart else rounds[-1:]:  # A fresh encoder has seen none of them
+            observe(self.model.encoder, params.mean(0))
 
         self.model.train()
         with seeded(self.rng), torch.enable_grad():  # Seeded, since your encoder may use dropout

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PROBES', 'EncoderFactory', 'Context', 'mlp', 'MLPEncoder', 'ProbeEncoder', 'seeded', 'build_encoder', 'encode',
-           'feature_count']
+           'observe', 'feature_count']
 
 # %% ../../nbs/30_encoders.ipynb #imports
 import copy
@@ -102,13 +102,19 @@ def build_encoder(encoder: nn.Module | EncoderFactory, layout: Layout) -> nn.Mod
 
 def encode(encoder: nn.Module, params: Tensor, context: Context | None = None) -> Tensor:
     "Features `(n, dim)`. The encoder gets `context` if it asks for it."
-    if context and "context" in inspect.signature(encoder.forward).parameters:
+    if context is not None and "context" in inspect.signature(encoder.forward).parameters:
         features: Tensor = encoder(params, context=context)
     else:
         features = encoder(params)
     if features.ndim != 2 or len(features) != len(params):
         raise ValueError(f"An encoder must map (n, n_params) to (n, dim); {params.shape} gave {features.shape}.")
     return features
+
+
+def observe(encoder: nn.Module, params: Tensor) -> None:
+    "Show the current policy `(n_params,)` to an encoder that has an `observe` method."
+    if callable(method := getattr(encoder, "observe", None)):
+        method(params)
 
 
 def feature_count(encoder: nn.Module, layout: Layout, context: Context | None = None) -> int:

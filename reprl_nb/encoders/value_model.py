@@ -9,8 +9,8 @@ __all__ = ['ValueModel', 'inner_returns']
 import math
 
 import numpy as np
+import scipy
 import torch
-from scipy.signal import lfilter
 from torch import Tensor, nn
 
 from .mlp import Context, encode, mlp
@@ -66,4 +66,4 @@ def inner_returns(
 ) -> tuple[Array, Array]:
     "Steps drawn uniformly along an episode, and the discounted return from each."
     starts = rng.integers(len(rewards), size=samples)
-    return starts, lfilter([1], [1, -gamma], rewards[::-1])[::-1][starts]
+    return starts, scipy.signal.lfilter([1], [1, -gamma], rewards[::-1])[::-1][starts]
