@@ -1,0 +1,98 @@
+"""Episode ends, action bounds and replayed resumes, for TD3, SAC and GOPE."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from toys import OFF_POLICY, Constant, Point, Unrepeatable, make, small
+
+import reprl_nb as rl
+
+every_agent = pytest.mark.parametrize("name", OFF_POLICY)
+BODIES = ("HalfCheetah", "Hopper", "Walker2d", "Ant", "InvertedDoublePendulum")
+
+
+@every_agent
+@pytest.mark.parametrize(("terminates", "value"), [(False, 10), (True, 1 / (1 - 0.9 * 4 / 5))])
+def test_only_termination_stops_the_bootstrap(name, terminates, value):
+    settings = {"temperature": 1e-6, "tune_temperature": False} if "SAC" in name else {"actor_every": 1}
+    settings |= {"gamma": 0.9, "tau": 0.5, "critic_lr": 0.01, "batch_size": 256, "eval_every": 100}
+    agent = make(name, partial(Constant, terminates), **settings).learn(300)
+    assert agent.history.td_target.iloc[-1] == pytest.approx(value, rel=0.12)
+
+
+def test_no_transition_crosses_episodes():
+    agent = make("TD3").learn(21)
+    obs, action, _, next_obs, terminated = agent.replay.rows[:21].split([2, 2, 1, 2, 1], 1)
+    assert (next_obs - obs - 0.3 * action).abs().max() < 0.05
+    assert (obs[1:] != next_obs[:-1]).any(1).nonzero().flatten().tolist() == [6, 13]
+    assert not terminated.any()
+
+
+@every_agent
+def test_noise_spans_and_respects_uneven_bounds(name):
+    settings = {"exploration_noise": 1.0} if "TD3" in name else {}
+    agent = make(name, partial(Point, low=2, high=10), **settings)
+    actions = agent.predict(np.zeros((500, 2)), deterministic=False)[0]
+    assert 2 <= actions.min() < 2.5 and 9.5 < actions.max() <= 10
+    batch = agent.learn(40)._draw(np.random.default_rng(0))  # Point asserts that each action is within bounds
+    next_action = agent._next_action(torch.zeros(16, 2 * agent.outputs_per_action), batch.next_noise)[0]
+    assert next_action.abs().max() <= 1 and len(next_action.unique(dim=0)) == 16
+
+
+@every_agent
+def test_unsuitable_tasks_are_refused(name):
+    with pytest.raises(ValueError, match=r"needs continuous actions.*use ES"):
+        make(name, "CartPole-v1")
+    with pytest.raises(ValueError, match="finite bounds"):
+        make(name, partial(Point, high=np.inf))
+    shared = Point()
+    with pytest.raises(ValueError, match="new environment on each call"):
+        make(name, lambda: shared).learn(1)
+
+
+def test_a_task_that_does_not_repeat_resumes_inexactly():
+    rl.train("TD3", Unrepeatable, 30, "run", **small("TD3"))
+    with pytest.warns(UserWarning, match="resume at step 30 is inexact"):
+        rl.train("TD3", Unrepeatable, 40, "run", **small("TD3"))
+    assert rl.load("run/checkpoint.pt").inexact_resumes == [30]
+    assert json.loads(Path("run/run.json").read_text())["inexact_resumes"] == [30]
+
+
+@pytest.mark.parametrize("task", [*(f"{body}-v5" for body in BODIES), "LunarLanderContinuous-v3"])
+def test_the_papers_tasks_run_and_resume_exactly(task):
+    agent = make("SACGOPE", task, eval_episodes=1, max_episode_steps=20).learn(27)
+    agent.save("agent.pt")
+    resumed = rl.load("agent.pt").learn(20)
+    np.testing.assert_array_equal(resumed.policy.params, agent.learn(20).policy.params)
+    assert not resumed.inexact_resumes
+
+
+class Trace(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.calls.append((str(operation), [arg.shape for arg in args if isinstance(arg, torch.Tensor)]))
+        return operation(*args, **kwargs or {})
+
+
+@every_agent
+def test_an_update_has_fixed_shapes_and_reads_nothing_back(name):
+    agent, traces = make(name, **{"log_generalisation": True} if "GOPE" in name else {}), []
+    for until in (30, 90):
+        batch = agent.learn(until=until)._draw(agent.rng)
+        actors = agent._draw_actors(agent.rng) if "GOPE" in name else None
+        with Trace() as trace:
+            if actors:
+                agent._evaluate(batch, actors)
+            agent._learn(batch)
+        traces.append(trace.calls)
+    assert traces[0] == traces[1] and len(traces[0]) > 50
+    reads = ("_local_scalar_dense", "nonzero", "masked_select", "lift_fresh", "aten.equal")
+    assert not [operation for operation, _ in traces[0] if any(read in operation for read in reads)]

@@ -1,0 +1,178 @@
+"""Study files, executors and reports."""
+
+import json
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+from hypothesis import given
+from hypothesis import strategies as st
+from toys import Point, small
+
+import reprl_nb as rl
+from reprl_nb.__main__ import main
+from reprl_nb.lab.study_files import slug
+
+OURS = sorted(Path(__file__).parent.parent.glob("nbs/results/*/*.toml"))
+STUDY = """
+steps = 100
+seeds = 2
+envs = [{ id = "toys:Point", kwargs = { length = 5 }, label = "piste" }]
+
+[settings]
+directions = 2
+eval_every = 50
+
+[[agents]]
+agent = "ES"
+label = "bruité"
+grid = { noise_std = [0.1, 0.3] }
+"""
+
+
+def run(study, out="out"):
+    with ThreadPoolExecutor(1) as executor:
+        return rl.run_study(study, out, executor=executor, progress=False)
+
+
+def write(text, encoding="utf-8"):
+    Path("study.toml").write_bytes(text.encode(encoding))
+    return "study.toml"
+
+
+def test_a_file_as_people_save_it():
+    clean = run(write(STUDY), "clean")
+    assert clean.agent.unique().tolist() == ["bruité noise_std=0.1", "bruité noise_std=0.3"]
+    assert list(pd.read_csv("clean/curves.csv")) == ["agent", "env", "seed", "env_steps", "eval_return"]
+    assert run(write(unicodedata.normalize("NFD", STUDY).replace("\n", "\r\n"), "utf-8-sig")).equals(clean)
+    for encoding in ("cp1252", "utf-16"):
+        with pytest.raises(ValueError, match="not UTF-8"):
+            run(write(STUDY, encoding))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds", "seed", "Did you mean 'seeds'"),
+        ("grid", "gird", "Did you mean 'grid'"),
+        ("kwargs", "kwarg", "Did you mean 'kwargs'"),
+        ("noise_std", "noise_sd", "Did you mean 'noise_std'"),
+        ("0.3", "-1", "noise_std=-1"),
+        ("0.3", "0.1", "appears twice"),
+        ('"ES"', '"TD4"', "Unknown agent"),
+        ('"ES"', "“ES”", "line 11"),
+        ("toys:Point", "toys:Pont", "Cannot import"),
+        ("length", "lenght", "lenght"),
+        ("seeds = 2", "seeds = 0", "seeds"),
+        ("steps = 100", "", "'steps' is missing"),
+        ("steps = 100", "steps = 10", "never be evaluated"),
+        ("directions", "seed", "cannot be a setting"),
+        ("bruité", "a\\nb", "one line"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(old, new, message):
+    with pytest.raises(ValueError, match=message):
+        run(write(STUDY.replace(old, new)))
+    assert not Path("out").exists()
+
+
+def test_finished_runs_are_skipped_and_a_study_can_grow():
+    run(write(STUDY))
+    written = {path: path.stat().st_mtime_ns for path in Path("out").rglob("*.pt")}
+    run(write(STUDY.replace("seeds = 2", "seeds = 3")))
+    assert len(written) == 4 and all(path.stat().st_mtime_ns == time for path, time in written.items())
+    longer = write(STUDY.replace("steps = 100", "steps = 200"))
+    assert run(longer).equals(run(longer, "direct"))
+    with pytest.raises(ValueError, match="directions is 2 there"):
+        run(write(STUDY.replace("directions = 2", "directions = 3")))
+
+
+def test_a_module_beside_the_file_is_found():
+    Path("beside.py").write_text("from toys import Point as Mine")
+    assert len(run(write(STUDY.replace("toys:Point", "beside:Mine")))) == 12
+
+
+def test_failed_and_crashed_runs_do_not_stop_the_others(capsys):
+    write("""
+steps = 100
+seeds = 1
+agents = ["ES"]
+settings = { directions = 2, eval_every = 50 }
+envs = [{ id = "toys:Fragile", label = "crash", kwargs = { how = "SIGKILL" } }, "toys:Fragile", "toys:Point"]
+""")
+    assert main(["study", "study.toml", "--out", "out", "--workers", "1"]) == 1
+    errors = capsys.readouterr().err
+    assert "2 of 3 runs failed" in errors and "NaN" in errors and len(list(Path("out").rglob("error.txt"))) == 2
+    with pytest.warns(UserWarning, match="ES on crash, seed 0; ES on toys:Fragile, seed 0"):
+        assert main(["report", "out"]) == 0
+    assert "ES on crash, seed 0" in Path("out/report/index.html").read_text()
+    assert pd.read_csv("out/curves.csv").env.unique().tolist() == ["toys:Point"]
+
+
+def test_dask_survives_a_killed_worker(tmp_path):
+    write(f"""
+steps = 400
+seeds = 2
+agents = ["OccupancyES"]
+settings = {{ directions = 2, eval_every = 100 }}
+envs = [{{ id = "toys:DiesOnce", kwargs = {{ flag = '{tmp_path / "died"}' }} }}]
+""")
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "worker_dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", processes=True, **options) as cluster:
+        flags = ["--scheduler", cluster.scheduler_address, "--checkpoint-every", "0"]
+        assert main(["study", "study.toml", "--out", "dask", *flags]) == 0
+    assert Path("died").exists()
+    run("study.toml", "local")
+    assert Path("dask/diagnostics.csv").read_bytes() == Path("local/diagnostics.csv").read_bytes()
+    assert Path("dask/curves.csv").read_bytes() == Path("local/curves.csv").read_bytes()
+
+
+def test_labels_stay_text():
+    labels = ["../../escape", "=1+1", "NA", "007", '_a, "b" $\\x$ <i>', "'-x"]
+    variants = [rl.Variant(agent=rl.ES, label=label) for label in labels]
+    study = rl.Study(agents=variants, envs=[rl.Task(id=Point, label="/tmp")], seeds=2, steps=25, settings=small("ES"))
+    assert run(study, "a/out").agent.unique().tolist() == labels
+    assert [path.name for path in Path().iterdir()] == ["a"] and len(list(Path("a/out").rglob("*.pt"))) == 12
+    rl.report("a/out", baseline="=1+1")
+    assert "<i>" not in Path("a/out/report/index.html").read_text()
+    for path in Path("a/out").glob("**/*.csv"):
+        assert ",=" not in path.read_text() and "\n=" not in path.read_text()
+    assert json.loads(Path("a/out/study.json").read_text())["unfinished"] == []
+
+
+@given(st.text(), st.text())
+def test_any_label_gives_a_plain_name_of_its_own(label, other):
+    assert slug(label).replace("-", "").replace("_", "").isalnum() and len(slug(label)) < 50
+    assert label == other or slug(label).lower() != slug(other).lower()
+
+
+def test_published_curves_are_not_overwritten():
+    Path("out").mkdir()
+    Path("out/curves.csv").write_text("published")
+    with pytest.raises(ValueError, match="not the runs behind it"):
+        run(write(STUDY))
+
+
+@pytest.mark.parametrize("path", OURS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_our_own_study_files_are_valid(path):
+    for key, planned in rl.Study.read(path).plan(Path("out")).items():
+        given = {name: value for name, value in planned.given.items() if name not in ("env_kwargs", "preset")}
+        settings = getattr(rl, planned.agent).resolve(key.env, planned.given.get("preset"), given)
+        assert planned.steps % settings.eval_every == 0
+
+
+def test_the_demo(capsys):
+    assert main(["demo", "--steps", "10000"]) == 0
+    table = capsys.readouterr().out
+    for name in ("ES", "RepES", "OccupancyES"):
+        agent = rl.load(f"runs/demo/{name}/checkpoint.pt")
+        assert agent.params.any() and f"{rl.evaluate(agent, 10, 1000).mean():.1f}" in table
+    assert Path("runs/demo/curves.png").stat().st_size > 5000
+
+
+def test_recording_without_a_renderer_says_so():
+    with pytest.raises(RuntimeError, match="no renderer"):
+        rl.record(rl.ES(Point))

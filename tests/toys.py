@@ -1,0 +1,138 @@
+"""Tiny tasks and parts with known answers. Study files in the tests name them as `toys:Name`."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from torch import nn
+
+import reprl_nb as rl
+
+ES_FAMILY = ["ES", "RepES", "OccupancyES"]
+OFF_POLICY = ["TD3", "SAC", "TD3GOPE", "SACGOPE"]
+
+
+def small(name, **settings):
+    """Settings that make an agent's round take milliseconds."""
+    if name in OFF_POLICY:
+        base = {"hidden": (8, 8), "critic_hidden": (16, 16), "batch_size": 16, "warmup_steps": 20, "buffer_size": 70}
+        if name.endswith("GOPE"):
+            base |= {"policy_buffer": 4, "store_every": 3, "past_every": 4, "mask_every": 7}
+    else:
+        base = {"directions": 2, "top_directions": 2, "threads": 1}
+        if name == "RepES":
+            base |= {"encoder_hidden": (16,), "latent": 4, "candidates": 8, "window": 2}
+    return base | {"eval_every": 25, "eval_episodes": 2} | settings
+
+
+class Point(gym.Env):
+    """Steer a point from a random start to the origin."""
+
+    def __init__(self, low=-1.0, high=1.0, length=7, pause=0.0):
+        self.observation_space = spaces.Box(-np.inf, np.inf, (2,), np.float64)
+        self.action_space = spaces.Box(np.float32(low), np.float32(high), (2,))
+        self.length, self.pause = length, pause
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x, self.t = self.np_random.normal(size=2), 0
+        return self.x, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        if self.pause:
+            time.sleep(self.pause)
+        self.x, self.t = self.x + 0.3 * action + 0.01 * self.np_random.normal(size=2), self.t + 1
+        return self.x, self.reward(), False, self.t == self.length, {}
+
+    def reward(self):
+        return -float(self.x @ self.x)
+
+
+def make(name, env=Point, **settings):
+    return getattr(rl, name)(env, **small(name, **settings))
+
+
+class Flat(Point):
+    def reward(self):
+        return 0.0
+
+
+class Unrepeatable(Point):
+    """Has chance that its seed does not fix."""
+
+    def step(self, action):
+        self.x = self.x + np.random.default_rng().normal(size=2)
+        return super().step(action)
+
+
+class Fragile(Point):
+    """Misbehaves once a copy has taken `after` steps."""
+
+    def __init__(self, after=60, how="nan"):
+        super().__init__()
+        self.left, self.how = after, how
+
+    def reward(self):
+        self.left -= 1
+        if self.left == 0 and self.how in ("SIGINT", "SIGKILL"):
+            signal.raise_signal(getattr(signal, self.how))
+        return np.nan if self.left <= 0 and self.how == "nan" else super().reward()
+
+
+class DiesOnce(Point):
+    """Kills its process after some steps, unless the file `flag` shows that this has happened already."""
+
+    def __init__(self, flag):
+        super().__init__()
+        self.flag, self.taken = Path(flag), 0
+
+    def reward(self):
+        self.taken += 1
+        if self.taken == 200 and not self.flag.exists():
+            self.flag.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().reward()
+
+
+class Constant(gym.Env):
+    """Pays 1 a step for five steps, and then either terminates or hits a time limit."""
+
+    observation_space = spaces.Box(-1, 1, (1,))
+    action_space = spaces.Box(-1, 1, (1,))
+
+    def __init__(self, terminates=False):
+        self.terminates = terminates
+
+    def reset(self, *, seed=None, options=None):
+        self.t = 0
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        self.t += 1
+        return np.ones(1, np.float32), 1.0, self.t == 5 and self.terminates, self.t == 5 and not self.terminates, {}
+
+
+class Sampled(gym.Env):
+    """Random observations from any space."""
+
+    def __init__(self, observation_space, action_space):
+        self.observation_space, self.action_space = observation_space, action_space
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        self.t = 0
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        self.t += 1
+        return self.observation_space.sample(), float(np.sum(action)), self.t == 4, False, {}
+
+
+def encoder(layout, width=5):
+    return nn.Sequential(nn.Linear(layout.n_params, width), nn.Tanh(), nn.Dropout(0.1))
