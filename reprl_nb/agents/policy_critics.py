@@ -55,7 +55,8 @@ class Embedding(nn.Module):
 
     def forward(self, params: Tensor, rows: Tensor | None) -> Tensor:
         "The shift of each critic's first layer: `(2, batch, width)`, or `(2, 1, width)` for a single policy."
-        shifts = torch.bmm(torch.stack([encoder(params) for encoder in self.encoders]).expand(2, -1, -1), self.weights)
+        codes = [encoder(params) for encoder in self.encoders]
+        shifts = torch.bmm(torch.stack([codes[0], codes[-1]]), self.weights)
         return shifts if rows is None else shifts.index_select(1, rows)
 
 # %% ../../nbs/65_policy_critics.ipynb #critics
@@ -89,7 +90,7 @@ class PolicyCritics(Critics):
         return embedding.forward(actors.targets if slow_actor else actors.params, actors.rows)
 
     def _shift(self, actors: Actors, target: bool = False) -> Tensor:
-        with torch.no_grad():
+        with torch.inference_mode():
             return self._embed(actors, target)
 
     def fit(self, batch: Batch, y: Tensor, actors: Actors) -> Tensor:

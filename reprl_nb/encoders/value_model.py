@@ -44,7 +44,10 @@ class ValueModel(nn.Module):
         "The mean of z and, if variational, its log standard deviation; each `(n, k, latent)`."
         features = encode(self.encoder, params, context)[:, None].expand(-1, starts.shape[1], -1)
         z = self.head(self.join(torch.cat([features, starts], -1)))
-        return z.chunk(2, -1) if self.variational else (z, None)
+        if not self.variational:
+            return z, None
+        mean, log_std = z.chunk(2, -1)
+        return mean, log_std.clamp(-10, 10)  # Observations on a large scale would otherwise overflow the variance
 
     def loss(self, mean: Tensor, log_std: Tensor | None, returns: Tensor, kl_weight: float = 1.0) -> Tensor:
         "The negative ELBO, averaged over `returns`."

@@ -38,7 +38,7 @@ def read_curves(
         path = path / "curves.csv"
     try:
         labels = dict.fromkeys(["agent", "env"], lambda cell: re.sub(r"^'(?=['\s]*[=+\-@])", "", cell))
-        return checked(pd.read_csv(path, converters=labels, na_filter=False, float_precision="round_trip"))
+        return checked(pd.read_csv(path, converters=labels, na_filter=False))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 

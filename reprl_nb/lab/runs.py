@@ -147,7 +147,10 @@ class Run:
 
     def new_agent(self) -> Agent[Any]:
         arguments = self._arguments()
-        return agent_class(self.agent)(**arguments)
+        try:
+            return agent_class(self.agent)(**arguments)
+        except TypeError as error:  # Keyword arguments that the user's callable does not take
+            raise ValueError(str(error)) from error
 
     def check(self, cls: type[Agent[Any]], resolved: Settings) -> dict[str, Any]:
         "The folder's record, or a new one. Refuses a folder that holds something else."
@@ -176,7 +179,7 @@ class Run:
 
     def curve(self) -> pd.DataFrame:
         "The history, up to the budget."
-        curve = pd.read_csv(self.out / "curve.csv", float_precision="round_trip")
+        curve = pd.read_csv(self.out / "curve.csv")
         return curve[curve.env_steps <= self.steps]
 
     def _resume(self, fresh: Agent[Any], record: dict[str, Any]) -> Agent[Any]:

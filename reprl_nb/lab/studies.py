@@ -67,10 +67,10 @@ class _LocalExecutor(ThreadPoolExecutor):
             del self.pools[thread]
             raise
 
-    def __exit__(self, *details: object) -> None:
+    def __exit__(self, error: object, *details: object) -> None:
         self.shutdown(wait=False, cancel_futures=True)
         for pool in list(self.pools.values()):
-            pool.shutdown(kill_workers=True)
+            pool.shutdown(kill_workers=error is not None)
 
 # %% ../../nbs/84_studies.ipynb #collect
 class StudyError(RuntimeError):

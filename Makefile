@@ -1,0 +1,47 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint verify bench lab export readme docs
+
+demo: .venv/base  # Train three agents on SparseHopper
+	$(BIN)/python -m reprl_nb demo
+
+test: .venv/dev  # Every notebook, and tests/
+	$(BIN)/pytest --numprocesses 2
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --config-file settings.ini
+
+verify: .venv/dev  # The long learning checks
+	$(BIN)/pytest -m verify
+
+bench: .venv/dev  # Measure speed again, into the two speed notebooks
+	$(BIN)/nbdev-test --file-glob '9[56]_speed*.ipynb' --flags bench --n-workers 0 --save
+	$(BIN)/nbdev-clean
+
+lab: .venv/dev
+	$(BIN)/jupyter lab nbs
+
+export: .venv/dev  # After editing a notebook
+	$(BIN)/nbdev-export
+	$(BIN)/nbdev-clean
+
+readme docs: .venv/dev
+	@command -v quarto > /dev/null || { echo "make $@ needs Quarto: https://quarto.org"; exit 1; }
+	$(BIN)/nbdev-$@
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11+ is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	@touch .venv/base $@

@@ -1,0 +1,3 @@
+project:
+  type: website
+metadata-files: [../_quarto.yml, nbdev.yml, sidebar.yml]

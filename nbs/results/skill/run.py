@@ -1,0 +1,66 @@
+"""Show several models the rounds of one RepES run, and print each one's skill: `python run.py SEED >> skill.csv`."""
+
+import sys
+
+import numpy as np
+
+import reprl_nb as rl
+from reprl_nb.agents.base import limit_threads
+from reprl_nb.agents.policy_bandit import PolicyBandit, skill
+from reprl_nb.encoders.value_model import inner_returns
+from reprl_nb.policies import Array
+from reprl_nb.rollouts.batched import make_runner
+
+TASK, ROUNDS = "HalfCheetah-v5", 15
+LITERAL = {"encoder": "mlp", "relative": False, "restart": False, "window": ROUNDS}
+
+
+class RawRidge:
+    """Ridge regression on the perturbations of the weights. Its window and λ were chosen on seeds 100 and 101."""
+
+    def __init__(self, inner: bool, rng: np.random.Generator) -> None:
+        self.inner, self.rng = inner, rng
+        self.memory: list[tuple[Array, Array]] = []
+
+    def remember(self, policies: rl.Policies, returns: Array, episodes: list[rl.Episode]) -> None:
+        if self.inner:
+            returns = np.array([inner_returns(episode.rewards, 0.995, 8, self.rng)[1].mean() for episode in episodes])
+        offsets = (policies.params - policies.params.mean(0)) / 0.03
+        self.memory = [*self.memory, (offsets, (returns - returns.mean()) / returns.std())][-4:]
+
+    def fit(self) -> None:
+        offsets, returns = map(np.concatenate, zip(*self.memory, strict=True))
+        self.weights = rl.RidgePosterior(offsets.shape[1], 2 * offsets.shape[1]).update(offsets, returns).mean
+
+    def predict(self, policies: rl.Policies) -> Array:
+        return policies.params @ self.weights
+
+
+def main(seed: int) -> None:
+    agent, runner, rng = rl.RepES(TASK, seed=seed, eval_episodes=0), make_runner(TASK), np.random.default_rng(seed)
+    models: dict[tuple[str, str], PolicyBandit | RawRidge] = {}
+    for target in ("episode", "inner"):
+        models["ridge on raw weights", target] = RawRidge(target == "inner", rng)
+        for name, changes in {"RepES": {}, "RepES on shuffled returns": {}, "literal MLP": LITERAL}.items():
+            if (name, target) != ("RepES", "episode"):  # That one is the agent's own
+                settings = agent.settings.model_copy(update=changes | {"target": target})
+                models[name, target] = PolicyBandit(agent.policy, settings.noise_std, settings, rng)
+
+    for index in range(ROUNDS):
+        population = agent.ask()
+        episodes = runner.run(population, population.seeds)
+        returns = np.array([episode.rewards.sum() for episode in episodes])
+        agent.tell(episodes)
+        skills = {("RepES", "episode"): agent.rounds.skill.iloc[-1]}
+        for (name, target), model in models.items():
+            skills[name, target] = skill(model.predict(population), returns) if index else np.nan
+            order = rng.permutation(len(returns)) if "shuffled" in name else np.arange(len(returns))
+            model.remember(population, returns[order], [episodes[row] for row in order])
+            model.fit()
+        for (name, target), value in skills.items() if index else []:
+            print(f"{name},{target},{seed},{agent.env_steps},{value:.4f}", flush=True)
+
+
+if __name__ == "__main__":
+    with limit_threads(1):
+        main(int(sys.argv[1]))
