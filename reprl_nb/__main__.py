@@ -9,7 +9,7 @@ __all__ = ['main']
 import json
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import field, make_dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import Annotated, Any, get_origin
 
 import tyro
 
+from .agents.base import evaluate
 from .agents.settings import Settings
 from .lab.demo import demo
 from .lab.report import report
@@ -70,7 +71,9 @@ def _train_arguments(name: str, args: list[str]) -> dict[str, Any]:
 def _train(args: list[str]) -> None:
     given = _train_arguments(args[0], args[1:])
     agent = train(args[0], **given, progress=True)
-    print(f"{agent}\n{agent.history.tail().to_string(index=False)}\nSaved in {given['out']}")
+    print(f"{agent}\n{agent.history.tail().to_string(index=False)}")
+    with closing(agent):
+        print(f"The final policy returns {evaluate(agent).mean():.1f} over 10 episodes. Saved in {given['out']}")
 
 
 def _train_help(agent: str, env: str, /) -> None:

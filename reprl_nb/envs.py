@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Env', 'EnvFactory', 'SPARSE_TASKS', 'DEFAULT_CAP', 'SparseReward', 'make_env', 'env_factory', 'open_env', 'env_name',
-           'registered_id', 'episode_cap', 'check_finite']
+           'registered_id', 'episode_cap', 'take_step', 'check_finite']
 
 # %% ../nbs/20_envs.ipynb #imports
 import dataclasses
@@ -160,6 +160,16 @@ DEFAULT_CAP = 10_000
 def episode_cap(env: Env, max_episode_steps: int | None) -> int:
     "The longest episode: the user's limit, or else the task's own, or else `DEFAULT_CAP`."
     return max_episode_steps or (env.spec and env.spec.max_episode_steps) or DEFAULT_CAP
+
+
+def take_step(env: Env, action: Any) -> tuple[Any, float, bool, bool]:
+    "The observation, the reward, and whether the episode terminated or was truncated."
+    result = env.step(action)
+    if len(result) != 5:
+        raise ValueError(
+            f"{env_name(env)}.step must return obs, reward, terminated, truncated and info, as in Gymnasium."
+        )
+    return result[0], float(result[1]), bool(result[2]), bool(result[3])
 
 
 def check_finite(obs: Any, reward: float, name: str, step: int, seed: int) -> None:

@@ -156,10 +156,31 @@ def test_mistakes_are_refused_early(name):
         make(name).predict(np.zeros(3))
 
 
-@pytest.mark.parametrize("name", ["ES", "RepES", *OFF_POLICY])
-def test_the_paper_preset_is_valid(name):
-    cls = getattr(rl, name)
-    assert dict(cls.resolve("Hopper-v5", "paper", {})).items() >= cls.presets["paper"].items()
+GOPE_TABLE = {"mask_ratio": 0.6, "embedding_dim": 64, "past_every": 10, "policy_buffer": 2000, "eval_episodes": 10}
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("RepES", {"encoder_hidden": (2048,) * 4, "latent": 2048, "bandit_weight": 0.8, "target": "inner"}),
+        ("TD3GOPE", GOPE_TABLE | {"actor_lr": 1e-3, "batch_size": 100, "tau": 0.005, "target_noise": 0.2}),
+        ("SACGOPE", GOPE_TABLE | {"critic_lr": 3e-4, "batch_size": 128, "tau": 0.002, "buffer_size": 200_000}),
+    ],
+)
+def test_the_paper_preset_has_the_printed_values(name, printed):
+    assert dict(getattr(rl, name).resolve("Hopper-v5", "paper", {})).items() >= printed.items()
+
+
+def test_a_prediction_uses_the_mean_of_the_latent():
+    agent = make("RepES", sample_latent=True).learn(30)
+    np.testing.assert_array_equal(agent.bandit.predict(agent.ask()), agent.bandit.predict(agent.ask()))
+
+
+def test_sampled_actions_go_on_after_a_load():
+    agent, obs = make("SAC"), np.zeros(2)
+    agent.predict(obs, deterministic=False)
+    agent.save("agent.pt")
+    np.testing.assert_array_equal(*(one.predict(obs, deterministic=False)[0] for one in (agent, rl.load("agent.pt"))))
 
 
 def test_a_callback_can_stop_a_run():

@@ -111,6 +111,22 @@ def test_another_experiment_is_refused(change, message):
     assert rl.train(**arguments | {"steps": 90, "threads": 2, "step_size": 0.02}).env_steps == 112
 
 
+def test_a_lambda_with_other_values_is_refused():
+    def task(length):
+        return lambda: Point(length=length)
+
+    rl.train("ES", task(3), 10, "run", **small("ES"))
+    rl.train("ES", task(3), 20, "run", **small("ES"))
+    with pytest.raises(ValueError, match="different run"):
+        rl.train("ES", task(4), 30, "run", **small("ES"))
+
+
+def test_a_run_that_never_started_can_be_corrected():
+    with pytest.raises(ValueError, match="NaN"):
+        rl.train("ES", Fragile, 20, "run", env_kwargs={"after": 1}, **small("ES"))
+    assert rl.train("ES", Fragile, 20, "run", env_kwargs={"after": 999}, **small("ES")).env_steps == 28
+
+
 def test_files_that_are_not_ours_are_kept():
     Path("run").mkdir()
     Path("run/curve.csv").write_text("mine")

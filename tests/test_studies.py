@@ -151,9 +151,19 @@ def test_any_label_gives_a_plain_name_of_its_own(label, other):
 
 def test_published_curves_are_not_overwritten():
     Path("out").mkdir()
-    Path("out/curves.csv").write_text("published")
-    with pytest.raises(ValueError, match="not the runs behind it"):
+    run(write(STUDY))
+    with open("out/curves.csv", "a") as file:
+        file.write("PPO,piste,0,0,1.0\r\n,,,,\r\n")
+    assert rl.read_curves("out").agent.iloc[-1] == "PPO"
+    with pytest.raises(ValueError, match="PPO but not the runs behind them"):
         run(write(STUDY))
+
+
+def test_schedules_are_checked_before_training():
+    with pytest.raises(ValueError, match="share no evaluation"):
+        run(write(STUDY.replace("noise_std = [0.1, 0.3]", "eval_every = [50, 70]")))
+    with pytest.warns(UserWarning, match="last evaluation is at 100 of 120"):
+        run(write(STUDY.replace("steps = 100", "steps = 120")))
 
 
 @pytest.mark.parametrize("path", OURS, ids=lambda path: f"{path.parent.name}-{path.stem}")
@@ -176,3 +186,13 @@ def test_the_demo(capsys):
 def test_recording_without_a_renderer_says_so():
     with pytest.raises(RuntimeError, match="no renderer"):
         rl.record(rl.ES(Point))
+
+
+def test_a_broken_opengl_is_not_tried_twice(monkeypatch):
+    tries = []
+    monkeypatch.setattr("reprl_nb.lab.plots._NO_OPENGL", [])
+    monkeypatch.setattr("gymnasium.envs.mujoco.MujocoEnv.render", lambda env: tries.append(env) or 1 / 0)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="MUJOCO_GL"):
+            rl.record(rl.ES("Hopper-v5"))
+    assert len(tries) == 1

@@ -53,11 +53,11 @@ class Reference:
         return u.tanh(), (normal.log_prob(u) + 2 * u.cosh().log()).sum(1, keepdim=True)
 
     @torch.no_grad()
-    def target(self, batch, actor, slow_actor, chooser):
+    def target(self, batch, actor, slow_actor):
         if self.sac:
             action, log_prob = self.sample(actor, batch.next_obs, batch.next_noise)
         else:
-            action = (chooser(batch.next_obs).tanh() + (0.2 * batch.next_noise).clamp(-0.5, 0.5)).clamp(-1, 1)
+            action = (slow_actor(batch.next_obs).tanh() + (0.2 * batch.next_noise).clamp(-0.5, 0.5)).clamp(-1, 1)
         value = torch.minimum(*self.q(batch.next_obs, action, actor, slow_actor, slow=True))
         value = value - self.log_alpha.exp() * log_prob if self.sac else value
         return batch.reward + self.settings.gamma * (1 - batch.terminated) * value
@@ -65,9 +65,7 @@ class Reference:
     def fit(self, batch, policies, rows):
         self.critic_adam.zero_grad()
         for index, (actor, slow_actor) in enumerate(policies):
-            error = self.q(batch.obs, batch.action, actor, slow_actor) - self.target(
-                batch, actor, slow_actor, slow_actor
-            )
+            error = self.q(batch.obs, batch.action, actor, slow_actor) - self.target(batch, actor, slow_actor)
             (error[:, rows == index].square().sum() / 2 / len(rows)).backward()
         self.critic_adam.step()
 
@@ -98,7 +96,9 @@ class Reference:
         loss.mean().backward()
         self.actor_adam.step()
         self.follow((self.slow_actor, self.actor))
-        y = self.target(batch, *current, self.actor)
+        next_action = self.actor(batch.next_obs)[:, : batch.action.shape[1]].tanh()
+        next_value = torch.minimum(*self.q(batch.next_obs, next_action, *current, slow=True))
+        y = batch.reward + self.settings.gamma * (1 - batch.terminated) * next_value
         before, after = ((self.q(batch.obs, batch.action, *who) - y).square().sum(0).mean() for who in (old, current))
         return (before - after).item()
 
@@ -156,3 +156,14 @@ def test_gope_keeps_the_papers_schedule(monkeypatch):
     assert encoder.share[0].count_nonzero() == 4  # After 50 updates, 60% of 8 units are masked, rounded down
     assert torch.equal(encoder.share, agent.critics.target_embedding.encoders[0].share)
     assert extra == [1, 11, 21, 31, 41, 51] and len(agent.past) == 6
+
+
+def test_past_policies_are_the_agents_own_with_their_targets():
+    agent, lived = make("TD3GOPE"), set()
+
+    def note(agent):
+        lived.add((agent.actor.params.numpy().tobytes(), agent.actor.target.numpy().tobytes()))
+
+    actors = agent.learn(60, callback=note)._draw_actors(agent.rng)
+    drawn = {(params.numpy().tobytes(), target.numpy().tobytes()) for params, target in zip(*actors[:2], strict=True)}
+    assert len(drawn) > 1 and drawn < lived and all(params != target for params, target in drawn)

@@ -274,7 +274,9 @@ class Agent(Stateful, ABC, Generic[S]):
         if self._stored is None:
             return
         if "state" not in self._stored:
-            raise ValueError("This file was saved with buffers=False: the agent can act, but not train.")
+            raise ValueError(
+                "This file was saved with buffers=False: the agent can act without noise, but not sample or train."
+            )
         wanted = ", ".join(f"{name}=" for name, value in self.settings if value == OWN)
         raise ValueError(f"This agent was trained with your own objects. To train on, pass {wanted} to rl.load.")
 
@@ -293,6 +295,7 @@ class Agent(Stateful, ABC, Generic[S]):
             "policy": {name: getattr(policy, name) for name in ("params", "mean", "std", "squash")}
             | {"layout": asdict(policy.layout)},
             "progress": {name: getattr(self, name) for name in Agent.saved},
+            "action_rng": self._action_rng.bit_generator.state,
             **{role: OWN if callable(env) else env for role, env in envs.items()},
         }
         if buffers and (self._stored is None or "state" in self._stored):
@@ -363,6 +366,7 @@ def load(
 
     agent = cls.__new__(cls)
     agent._configure(Spaces(*map(rebuild, content["spaces"])), settings, content["task"])
+    agent._action_rng.bit_generator.state = content["action_rng"]
     for role, env in envs.items():
         named = content[role]
         saved_env = _not_passed(role) if named and (named == OWN or ":" in named) else named

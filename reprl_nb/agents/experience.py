@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from ..checkpoints import Stateful
-from ..envs import Env, EnvFactory, check_finite, env_name, episode_cap, open_env
+from ..envs import Env, EnvFactory, check_finite, env_name, episode_cap, open_env, take_step
 from ..policies import Array
 from ..rollouts.general import report_cap
 from ..spaces import Spaces
@@ -87,8 +87,8 @@ class Stream(Stateful):
         return obs
 
     def _act(self, action: Array) -> tuple[Array, float, bool, bool]:
-        obs, reward, terminated, truncated, _ = self.env.step(self.spaces.to_action(action[None])[0])
-        return self.spaces.flatten(obs), float(reward), bool(terminated), bool(truncated)
+        obs, reward, terminated, truncated = take_step(self.env, self.spaces.to_action(action[None])[0])
+        return self.spaces.flatten(obs), reward, terminated, truncated
 
     def _replay(self) -> bool:
         obs, total = self._reset(self.seed), 0.0

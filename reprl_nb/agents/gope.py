@@ -88,8 +88,8 @@ class GOPE(OffPolicy[Any]):
             return super()._learn(batch)
         old, new = Actors(self.actor.params.clone(), self.actor.target.clone()), self.current
         diagnostics = super()._learn(batch)
-        outputs = forward(self.actor.layers, batch.next_obs)[-1][0]
-        y = self.critics.td_target(batch, *self._next_action(outputs, batch.next_noise), new)
+        next_action = forward(self.actor.layers, batch.next_obs)[-1][0, :, : self.spaces.action_dim].tanh()
+        y = self.critics.td_target(batch, next_action, 0.0, new)
         before, after = (self.critics.values(batch.obs, batch.action, actors) - y for actors in (old, new))
         gain = ((before - after) * (before + after)).sum(0).mean()
         self.delta += gain

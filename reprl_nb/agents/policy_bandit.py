@@ -184,30 +184,34 @@ class PolicyBandit(Stateful):
                 z = self._centred(self._latent(*self.model(*inputs, context)))
                 self.posterior.update(z.flatten(0, 1).cpu().numpy(), targets.flatten().cpu().numpy())
 
-    def encode(self, params: Tensor, scale: Tensor | None = None) -> Tensor:
+    def encode(self, params: Tensor, scale: Tensor | None = None, draw: bool = True) -> Tensor:
         "The features `(n, latent)` of policies that use the normaliser `scale`, by default the newest round's."
         newest, context = self.memory[-1], self._context()
         starts = newest["starts"][: self.settings.inner_samples if self.start_dim else 1, 0]  # Shared by all policies
         inputs = self._inputs(params, newest["scale"] if scale is None else scale, starts.expand(len(params), -1, -1))
-        z = self._latent(*self.model.eval()(*inputs, context)).mean(1)
+        mean, log_std = self.model.eval()(*inputs, context)
+        z = self._latent(mean, log_std if draw else None).mean(1)
         if self.settings.relative:  # The posterior was fitted on offsets, so widths must be measured on offsets too
             z = z - self.model(*self._inputs(newest["params"], newest["scale"], newest["starts"]), context)[0].mean(
                 (0, 1)
             )
         return z
 
-    def features(self, policies: Policies) -> Array:
+    def features(self, policies: Policies, draw: bool = True) -> Array:
         "`encode` without gradients, in float64."
         with torch.no_grad():
-            return self.encode(self._tensor(policies.params), self._tensor(_scale(policies))).double().cpu().numpy()
+            return (
+                self.encode(self._tensor(policies.params), self._tensor(_scale(policies)), draw).double().cpu().numpy()
+            )
 
     def predict(self, policies: Policies) -> Array:
         "The posterior mean of each policy's standardised return."
-        return np.asarray(self.features(policies) @ self.posterior.mean)
+        return np.asarray(self.features(policies, draw=False) @ self.posterior.mean)
 
     def score(self, features: Array) -> Array:
         "The rule's score for each row of features."
-        return self.rule.score(self.posterior, features, self.rng, self.posterior.noise_std or 1.0)
+        noise_std = self.posterior.noise_std if self.settings.restart else self.model.log_noise.exp().item()
+        return self.rule.score(self.posterior, features, self.rng, noise_std or 1.0)
 
 
 def _scale(policies: Policies) -> Array:

@@ -29,7 +29,7 @@ class Settings(BaseModel):
     eval_every: int = setting(20_000, "Env steps between evaluations", gt=0)
     eval_episodes: int = setting(5, "Noise-free episodes in each evaluation; 0 turns evaluation off", ge=0)
     max_episode_steps: int | None = setting(
-        None, "Cut episodes here; by default the task's limit, or else 10,000", gt=0
+        None, "Cut episodes sooner than the task does; if it sets no limit, 10,000", gt=0
     )
 
 

@@ -96,18 +96,34 @@ class Film:
         return f'<img alt="A recorded episode" src="data:image/gif;base64,{base64.b64encode(self.gif).decode()}">'
 
 
+_OWN_ENV = 'To film your own task, pass env=, a function that makes it with render_mode="rgb_array".'
+_NO_OPENGL: list[str] = []  # After one failure to start OpenGL, a second try would abort the process
+
+
 def _frame(env: Any, width: int) -> Image.Image:
+    problem, mujoco = f"{env_name(env)} has no renderer here", hasattr(env.unwrapped, "mujoco_renderer")
+    if env.render_mode != "rgb_array":
+        raise RuntimeError(f"{problem}. {_OWN_ENV}")
+    if mujoco and _NO_OPENGL:
+        raise RuntimeError(f"{problem}. {_NO_OPENGL[0]}")
     try:
-        if env.render_mode != "rgb_array":
-            raise ValueError('pass env=, a function that makes it with render_mode="rgb_array"')
         image = Image.fromarray(env.render())
     except Exception as error:
-        advice = "The classic tasks need `pip install 'gymnasium[classic-control]'`."
-        if hasattr(env.unwrapped, "mujoco_renderer"):
-            env.unwrapped.mujoco_renderer = None  # Half made, it would fail again on closing
-            advice = "With no display, install OSMesa or EGL, and set MUJOCO_GL=osmesa or egl before Python starts."
-        raise RuntimeError(f"{env_name(env)} has no renderer here ({error}). {advice}") from error
+        if not mujoco:
+            raise RuntimeError(f"{problem}: {error}") from error
+        env.unwrapped.mujoco_renderer = None  # Half made, it would fail again on closing
+        _NO_OPENGL.append("With no display, install OSMesa or EGL, and start Python with MUJOCO_GL=osmesa or egl.")
+        raise RuntimeError(f"{problem} ({error}). {_NO_OPENGL[0]}") from error
     return image.resize((width, round(image.height * width / image.width)), Image.Resampling.BOX)
+
+
+def _filmable(source: str | EnvFactory) -> Any:
+    if not isinstance(source, str):
+        return open_env(source)
+    try:
+        return make_env(source, render_mode="rgb_array")
+    except TypeError as error:
+        raise RuntimeError(f"{source} has no renderer here: it takes no render_mode. {_OWN_ENV}") from error
 
 
 def record(
@@ -123,7 +139,7 @@ def record(
     if path and Path(path).suffix.lower() != ".gif":
         raise ValueError(f"record writes a GIF, so {str(path)!r} should end in .gif.")
     source, width = agent._matching(env or agent.eval_env or agent.env), whole_number("width", width, least=1)
-    with closing(make_env(source, render_mode="rgb_array") if isinstance(source, str) else open_env(source)) as task:
+    with closing(_filmable(source)) as task:
         fps = task.metadata.get("render_fps") or 20
         skip = math.ceil(fps / 25)  # Browsers slow down a GIF with shorter frames
         obs, total, frames = task.reset(seed=seed)[0], 0.0, [_frame(task, width)]

@@ -18,6 +18,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import metadata
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,19 @@ def _describe(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
+    if inspect.isfunction(value) and "<" in value.__qualname__:  # A lambda or closure: its name says too little
+        scope = inspect.getclosurevars(value)
+        used = [
+            *value.__code__.co_consts,
+            *(value.__defaults__ or ()),
+            *scope.nonlocals.values(),
+            *scope.globals.values(),
+        ]
+        return [
+            value.__qualname__,
+            value.__code__.co_names,
+            [x for x in used if isinstance(x, Real | str | tuple | dict)],
+        ]
     if inspect.isclass(value) or inspect.isroutine(value):
         return f"{value.__module__}:{value.__qualname__}"
     return re.sub(r" at 0x\w+", "", repr(value))
@@ -159,7 +173,7 @@ class Run:
         given = {name: value for name, value in given.items() if name not in MACHINE_SETTINGS}
         now = as_data({"agent": cls.__name__, "env": self.env, "settings": settings, "given": sorted(given)})
         record = read_record(self.out / "run.json")
-        if not record:
+        if not record or not (record["env_steps"] or (self.out / "checkpoint.pt").exists()):  # Nothing to resume
             if taken := [name for name in ("curve.csv", "checkpoint.pt") if (self.out / name).exists()]:
                 raise ValueError(f"{self.out} already has a {taken[0]}, but no run.json. Choose another folder.")
             return dict(now, env_steps=0, evaluations=0, inexact_resumes=[], machines=[])
@@ -167,7 +181,9 @@ class Run:
         pairs = {name: (record[name], now[name]) for name in ("agent", "env")}
         pairs |= {name: (record["settings"].get(name), now["settings"].get(name)) for name in names}
         if changes := [f"{name} is {old!r} there, not {new!r}" for name, (old, new) in pairs.items() if old != new]:
-            raise ValueError(f"{self.out} holds a different run: {'; '.join(changes)}. Choose another folder.")
+            raise ValueError(
+                f"{self.out} holds a different run: {'; '.join(changes)}. Choose another folder, or delete it."
+            )
         return record
 
     def finished(self) -> bool:

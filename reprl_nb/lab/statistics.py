@@ -24,7 +24,7 @@ def _estimate(statistic: Callable[..., Array], strata: Sequence[Array]) -> tuple
     if min(stratum.shape[-1] for stratum in strata) < 2:
         return value, value * math.nan, value * math.nan
     result = scipy.stats.bootstrap(strata, statistic, n_resamples=2000, axis=-1, method="percentile", rng=0)
-    return value, *result.confidence_interval
+    return value, result.confidence_interval.low, result.confidence_interval.high
 
 
 def mean_curves(curves: pd.DataFrame) -> pd.DataFrame:

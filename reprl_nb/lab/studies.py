@@ -6,9 +6,11 @@
 __all__ = ['StudyError', 'run_study']
 
 # %% ../../nbs/84_studies.ipynb #imports
+import math
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
@@ -22,9 +24,9 @@ from tqdm.auto import tqdm
 from ..agents.base import whole_number
 from ..agents.settings import Settings
 from ..checkpoints import PathLike
-from .curves import COLUMNS, read_curves, write_table
+from .curves import COLUMNS, read_curves, read_table, write_table
 from .runs import Run, agent_class, as_data, locked, read_record, write_record, write_text
-from .study_files import Key, Study
+from .study_files import Key, Study, slug
 from ..rollouts.general import worker_pool
 
 # %% ../../nbs/84_studies.ipynb #worker
@@ -78,9 +80,11 @@ class StudyError(RuntimeError):
 
 
 def _check(plan: dict[Key, Run], out: Path) -> None:
-    if (out / "curves.csv").exists() and not (out / "runs").exists():
-        raise ValueError(f"{out} has a curves.csv but not the runs behind it. Choose another folder, to keep it.")
+    for agent in set(read_table(out / "curves.csv").get("agent", ["?"])) if (out / "curves.csv").exists() else ():
+        if not (out / "runs" / slug(agent)).exists():
+            raise ValueError(f"{out} has curves of {agent} but not the runs behind them. Choose another folder.")
     resolved: dict[tuple[str, str], Settings] = {}
+    shared_every: dict[str, int] = {}  # On each task, the steps between evaluations that all agents share
     for key, run in plan.items():
         try:
             if key[:2] not in resolved:  # Building one agent tests it for all its seeds
@@ -88,9 +92,15 @@ def _check(plan: dict[Key, Run], out: Path) -> None:
             settings = resolved[key[:2]].model_copy(update={"seed": key.seed})
             if run.steps < settings.eval_every or not settings.eval_episodes:
                 raise ValueError(f"It would never be evaluated: set eval_every ≤ {run.steps} and eval_episodes ≥ 1.")
+            every = shared_every[key.env] = math.lcm(shared_every.get(key.env, 1), settings.eval_every)
+            if run.steps < every:
+                raise ValueError("It would share no evaluation with the other agents: give them the same eval_every.")
             run.check(agent_class(run.agent), settings)
         except Exception as error:
             raise ValueError(f"{key}: {error}") from error
+    for env, steps in {key.env: run.steps for key, run in plan.items()}.items():
+        if spare := steps % shared_every[env]:
+            warnings.warn(f"On {env} the last evaluation is at {steps - spare:,} of {steps:,} steps.", stacklevel=3)
 
 
 def _collect(study: Study, plan: dict[Key, Run], out: Path) -> None:

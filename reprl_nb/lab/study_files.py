@@ -120,7 +120,8 @@ class Study(_Strict):
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
         except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+            hint = " The study's own keys go above the first [table]." if "is missing" in str(error) else ""
+            raise ValueError(f"{path}: {error}{hint}") from None
         study._home = Path(path).resolve().parent
         return study
 

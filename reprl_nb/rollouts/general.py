@@ -19,7 +19,7 @@ from typing import Any, Protocol
 import loky
 import numpy as np
 
-from ..envs import Env, EnvFactory, check_finite, env_name, episode_cap, open_env
+from ..envs import Env, EnvFactory, check_finite, env_name, episode_cap, open_env, take_step
 from ..policies import Policies
 
 # %% ../../nbs/22_rollouts.ipynb #episode
@@ -55,13 +55,13 @@ def run_episode(
         action = policy.act(obs[None])[0]
         observations.append(obs)
         actions.append(action.copy())  # The environment may change its argument
-        next_obs, reward, terminated, truncated, _ = env.step(action)
+        next_obs, reward, terminated, truncated = take_step(env, action)
         obs = flatten(next_obs)
-        rewards.append(float(reward))
+        rewards.append(reward)
         check_finite(obs, rewards[-1], name, step, seed)
         if terminated or truncated:
             break
-    return Episode(np.array(observations, np.float32), np.array(actions), np.array(rewards), bool(terminated))
+    return Episode(np.array(observations, np.float32), np.array(actions), np.array(rewards), terminated)
 
 # %% ../../nbs/22_rollouts.ipynb #workers
 def _start_worker(parent: int) -> None:
