@@ -1,6 +1,3 @@
-project:
-  output-dir: _docs
-
 format:
   html:
     theme: cosmo
