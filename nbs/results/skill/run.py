@@ -11,7 +11,7 @@ from reprl_nb.encoders.value_model import inner_returns
 from reprl_nb.policies import Array
 from reprl_nb.rollouts.batched import make_runner
 
-TASK, ROUNDS = "HalfCheetah-v5", 12
+TASK, ROUNDS = "HalfCheetah-v5", 10
 LITERAL = {"encoder": "mlp", "relative": False, "restart": False, "window": ROUNDS}
 
 
