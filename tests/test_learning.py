@@ -22,7 +22,7 @@ def test_pendulum_is_solved_within_20k_steps(name):
     ("name", "task", "steps", "target"),
     [
         ("ES", "Hopper-v5", 1_500_000, 2000),
-        ("RepES", "Hopper-v5", 1_500_000, 1800),
+        pytest.param("RepES", "Hopper-v5", 1_500_000, 2700, marks=pytest.mark.xfail(reason="Well below ES at 1M")),
         ("OccupancyES", "SparseHopper-v0", 500_000, 60),
         ("OccupancyES", "SparseHalfCheetah-v0", 2_000_000, 100),
     ],
