@@ -87,8 +87,12 @@ class _ForgetLastAction(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstru
         gym.Wrapper.__init__(self, env)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        self.get_wrapper_attr("game").last_action = 0
-        return self.env.reset(seed=seed, options=options)
+        game = self.get_wrapper_attr("game")
+        game.last_action = 0
+        if seed is not None:  # The same numbers as MinAtar's own seeding, which makes a new generator at 20× the cost
+            game.random.seed(seed)
+            game.env.random = game.random
+        return self.env.reset(options=options)
 
 
 def make_env(

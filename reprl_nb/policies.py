@@ -125,6 +125,7 @@ class Policies:
     mean: Array | float = 0.0  # Subtracted from the observation
     std: Array | float = 1.0  # Then divides it
     squash: bool = False  # Limit continuous outputs with tanh instead of clipping
+    stochastic: bool = False  # In a rollout, draw a discrete action from the softmax of the outputs
 
     def __len__(self) -> int:
         return len(self.params)
@@ -138,15 +139,23 @@ class Policies:
         outputs = self.layout.forward(self.params, (obs - self.mean) / self.std)[..., : self.spaces.action_dim]
         return np.tanh(outputs) if self.squash else outputs
 
-    def act(self, obs: Array) -> Array:
-        "Each policy's action for its own flat observation, `(n, obs_dim)`."
-        return self.spaces.to_action(self.outputs(obs[:, None])[:, 0])
+    def chance(self, seed: int | None) -> np.random.Generator | None:
+        "The generator behind a stochastic policy's actions in the episode with this seed."
+        return np.random.default_rng([seed, 1]) if self.stochastic and seed is not None else None
 
-    def _act_alone(self, obs: Any) -> Any:
-        return self.act(self.spaces.flatten(obs)[None])[0]
+    def act(self, obs: Array, rng: np.random.Generator | None = None) -> Array:
+        "Each policy's action for its own flat observation, `(n, obs_dim)`; with `rng`, a draw from the softmax."
+        outputs = self.outputs(obs[:, None])[:, 0]
+        return self.spaces.to_action(outputs + rng.gumbel(size=outputs.shape) if rng else outputs)
+
+    def _seed(self, row: int) -> int | None:
+        return None
+
+    def _act_alone(self, rng: np.random.Generator | None, obs: Any) -> Any:
+        return self.act(self.spaces.flatten(obs)[None], rng)[0]
 
     def __getitem__(self, row: int) -> Callable[[Any], Any]:
-        return partial(Policies._act_alone, self.select([row]))
+        return partial(Policies._act_alone, self.select([row]), self.chance(self._seed(row)))
 
     def __iter__(self) -> Iterator[Callable[[Any], Any]]:
         return (self[row] for row in range(len(self)))

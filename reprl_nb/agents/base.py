@@ -9,6 +9,7 @@ __all__ = ['S', 'AGENTS', 'limit_threads', 'whole_number', 'Agent', 'evaluate', 
 import math
 import signal
 import threading
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -97,6 +98,7 @@ class Agent(Stateful, ABC, Generic[S]):
     Settings: type[S]
     task_settings: ClassVar[dict[str, dict[str, Any]]] = {}
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    older_files: ClassVar[dict[str, Any]] = {}  # For a file that predates a setting, the value that it was trained with
     saved: ClassVar[Names] = ("env_steps", "inexact_resumes", "_rows", "_logged")
 
     def __init_subclass__(cls) -> None:
@@ -158,6 +160,11 @@ class Agent(Stateful, ABC, Generic[S]):
         for name, value in diagnostics.items():
             total, count = self._logged.get(name, (0.0, 0))
             self._logged[name] = (total, count) if math.isnan(value) else (total + float(value), count + 1)
+
+    def _inexact(self, env_name: str) -> None:
+        self.inexact_resumes.append(self.env_steps)
+        message = f"{env_name} did not repeat its episode from the seed and the actions, so a new one starts."
+        warnings.warn(f"{message} The resume at step {self.env_steps:,} is inexact.", stacklevel=1)
 
     def _learner_threads(self) -> int:
         return self.settings.threads
@@ -362,7 +369,9 @@ def load(
     allowed = [name for name, value in stored.items() if value == OWN or name in MACHINE_SETTINGS]
     if fixed := given.keys() - allowed:
         raise ValueError(f"Cannot change {sorted(fixed)} on loading, only env, eval_env, {', '.join(allowed)}.")
-    settings = validate(cls.Settings, stored | ({"device": "cpu"} if "device" in stored else {}) | given)
+    settings = validate(
+        cls.Settings, cls.older_files | stored | ({"device": "cpu"} if "device" in stored else {}) | given
+    )
 
     agent = cls.__new__(cls)
     agent._configure(Spaces(*map(rebuild, content["spaces"])), settings, content["task"])

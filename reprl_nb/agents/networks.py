@@ -44,10 +44,10 @@ class Adam(Stateful):
 
     saved = ("mean", "square", "steps")
 
-    def __init__(self, params: Tensor, lr: float) -> None:
+    def __init__(self, params: Tensor, lr: float, eps: float = 1e-8) -> None:
         self.params, self.mean, self.square = params, torch.zeros_like(params), torch.zeros_like(params)
         self.steps = params.new_zeros(())
-        self.options: Any = {"lr": lr, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+        self.options: Any = {"lr": lr, "beta1": 0.9, "beta2": 0.999, "eps": eps}
         self.options |= {"weight_decay": 0.0, "amsgrad": False, "maximize": False}
 
     def step(self, grad: Tensor) -> None:

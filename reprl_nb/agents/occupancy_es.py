@@ -11,8 +11,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from .es import ESSettings, RandomSearch, Round, ars_step
+from .es import ESSettings, RandomSearch, ars_step
 from .policy_bandit import ChosenRule
+from .policy_search import Round
 from .rep_es import mix_steps
 from .settings import Part, setting
 from ..bandits import RidgePosterior

@@ -6,7 +6,6 @@
 __all__ = ['PAPER', 'P', 'OffPolicySettings', 'Batch', 'Actors', 'Critics', 'OffPolicy']
 
 # %% ../../nbs/62_off_policy.ipynb #imports
-import warnings
 from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -176,9 +175,7 @@ class OffPolicy(Agent[P]):
     def _collect(self) -> tuple[int, Step]:
         stream = self.stream
         if not stream.in_line and not stream.restore(env_factory(self._matching(self.env)), self._episode_seed()):
-            self.inexact_resumes.append(self.env_steps)
-            message = f"{stream.name} did not repeat its episode from the seed and the actions, so a new one starts."
-            warnings.warn(f"{message} The resume at step {self.env_steps:,} is inexact.", stacklevel=1)
+            self._inexact(stream.name)
         if self.env_steps < self.settings.warmup_steps:
             action = self._rng("warm-up", self.env_steps).uniform(-1, 1, self.spaces.action_dim)
         else:

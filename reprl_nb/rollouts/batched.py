@@ -17,8 +17,10 @@ import numpy as np
 from mujoco.batch import Batch
 
 from ..envs import SPARSE_TASKS, EnvFactory, check_finite, env_factory, env_name, episode_cap, make_env
+from ..gridworld import GRID_ID
 from ..policies import Array, Policies
 from .general import Episode, GymRunner, Runner
+from .grid import GridRunner
 
 # %% ../../nbs/23_batched.ipynb #task
 _BODIES: dict[str, tuple[int, float]] = {  # Leading positions left out of the observation, and the largest speed seen
@@ -139,4 +141,6 @@ def make_runner(
     "The fastest path that is sure to give the right episodes."
     if isinstance(env, str) and _is_original(env):
         return BatchRunner(env, max_episode_steps, threads)
+    if env == GRID_ID:
+        return GridRunner(max_episode_steps)
     return GymRunner(env_factory(env), max_episode_steps, workers)

@@ -47,12 +47,12 @@ def run_episode(
     cap: int,  # Stop after this many steps
 ) -> Episode:
     "Play one episode."
-    name, flatten = env_name(env), policy.spaces.flatten
+    name, flatten, rng = env_name(env), policy.spaces.flatten, policy.chance(seed)
     obs = flatten(env.reset(seed=seed)[0])
     check_finite(obs, 0.0, name, 0, seed)
     observations, actions, rewards = [], [], []
     for step in range(1, cap + 1):
-        action = policy.act(obs[None])[0]
+        action = policy.act(obs[None], rng)[0]
         observations.append(obs)
         actions.append(action.copy())  # The environment may change its argument
         next_obs, reward, terminated, truncated = take_step(env, action)
