@@ -155,7 +155,8 @@ def registered_id(env: Env) -> str | None:
 
 def _recipe(spec: EnvSpec) -> str:
     kwargs = {name: value for name, value in spec.kwargs.items() if name != "render_mode"}
-    return repr((kwargs, spec.max_episode_steps, [wrapper.name for wrapper in spec.additional_wrappers]))
+    wrappers = [wrapper.name for wrapper in spec.additional_wrappers if wrapper.name != _ForgetLastAction.__name__]
+    return repr((kwargs, spec.max_episode_steps, wrappers))
 
 # %% ../nbs/20_envs.ipynb #guard
 DEFAULT_CAP = 10_000

@@ -6,6 +6,7 @@
 __all__ = ['Inputs', 'ActorCritic']
 
 # %% ../../nbs/54_actor_critic.ipynb #imports
+import copy
 import math
 from collections.abc import Callable
 from typing import Any, Literal
@@ -16,6 +17,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .networks import Layers
 from ..checkpoints import Stateful
 from ..policies import Array, Layout
 from ..spaces import Spaces
@@ -24,37 +26,76 @@ from ..spaces import Spaces
 def _bag(matrix: Any, table: Tensor) -> Tensor:
     "For each row of a compressed Boolean matrix, the sum of the rows of `table` that it names."
     indices, offsets = torch.from_numpy(matrix.indices), torch.from_numpy(matrix.indptr[:-1])
-    return functional.embedding_bag(indices, table.detach().contiguous(), offsets, mode="sum")
-
-
-class _SparseProduct(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, matrix: Any, weights: Tensor) -> Tensor:
-        ctx.matrix = matrix
-        return _bag(matrix, weights.T)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, _bag(ctx.matrix.tocsc(), grad).T
+    return functional.embedding_bag(indices, table.contiguous(), offsets, mode="sum")
 
 
 class Inputs:
-    "Observations `(rows, obs_dim)` that can be multiplied by a layer's weights."
+    "Observations X, `(rows, obs_dim)`, that can be multiplied."
 
     def __init__(self, obs: Array, device: str = "cpu") -> None:
         self.sparse = obs.dtype == bool and device == "cpu" and np.count_nonzero(obs) < obs.size / 5
         if self.sparse:
             true, width = np.flatnonzero(obs), obs.shape[1]
-            starts = true.searchsorted(width * np.arange(len(obs) + 1))
-            self.obs = scipy.sparse.csr_array((np.ones(len(true), bool), true % width, starts), obs.shape)
+            starts = true.searchsorted(width * np.arange(len(obs) + 1)).astype(np.int32)
+            columns = (true - np.repeat(width * np.arange(len(obs)), np.diff(starts))).astype(np.int32)
+            self.obs = scipy.sparse.csr_array((np.ones(len(true), bool), columns, starts), obs.shape)
         else:
             self.obs = torch.as_tensor(obs, dtype=torch.float32, device=device)
 
-    def times(self, weights: Tensor, rows: Array) -> Tensor:
-        "The product `(len(rows), outputs)` of some rows with weights `(outputs, obs_dim)`."
-        if self.sparse:
-            return _SparseProduct.apply(self.obs[rows], weights)  # type: ignore[no-any-return, no-untyped-call]
-        return functional.linear(self.obs.index_select(0, torch.as_tensor(rows, device=weights.device)), weights)
+    def __getitem__(self, rows: Array) -> "Inputs":
+        some = copy.copy(self)
+        some.obs = self.obs[rows]
+        return some
+
+    def times(self, table: Tensor) -> Tensor:
+        "X times `table`, `(obs_dim, width)`."
+        return _bag(self.obs, table) if self.sparse else torch.mm(self.obs, table)
+
+    def transposed_times(self, table: Tensor) -> Tensor:
+        "The transpose of X times `table`, `(rows, width)`."
+        return _bag(self.obs.tocsc(), table) if self.sparse else torch.mm(self.obs.T, table)
+
+# %% ../../nbs/54_actor_critic.ipynb #pass
+_SLOPES = {"relu": (torch.ops.aten.threshold_backward, 0), "tanh": (torch.ops.aten.tanh_backward,)}
+
+
+def _layers(layouts: tuple[Layout, Layout], vector: Tensor) -> list[Layers]:
+    "Views of the actor's and the critic's weights `(out, in)` and biases `(out,)`."
+    parts = vector[None], vector[None, layouts[0].n_params :]
+    return [[(w[0], b[0, 0]) for w, b in layout.layers(part)] for layout, part in zip(layouts, parts, strict=True)]
+
+
+class _Both(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, params: Tensor, networks: "ActorCritic", inputs: Inputs) -> tuple[Tensor, Tensor]:
+        activate, (actor, critic) = getattr(torch, f"{networks.layout.activation}_"), networks.layers
+        first = inputs.times(torch.cat([actor[0][0], critic[0][0]]).T).add_(torch.cat([actor[0][1], critic[0][1]]))
+        ctx.networks, ctx.inputs, ctx.seen, results = networks, inputs, ([], []), []
+        for x, layers, seen in zip(first.tensor_split([len(actor[0][1])], 1), (actor, critic), ctx.seen, strict=True):
+            for weights, biases in layers[1:]:
+                seen.append(activate(x))
+                x = torch.mm(x, weights.T).add_(biases)
+            results.append(x.contiguous())
+        return results[0], results[1]
+
+    @staticmethod
+    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor, None, None]:
+        networks, widths = ctx.networks, [len(layers[0][1]) for layers in ctx.networks.layers]
+        (slope, *options), first = _SLOPES[networks.layout.activation], slopes[0].new_empty(len(slopes[0]), sum(widths))
+        for g, layers, grads, seen, part in zip(
+            slopes, networks.layers, networks.grads, ctx.seen, first.split(widths, 1), strict=True
+        ):
+            for depth in reversed(range(1, len(layers))):
+                torch.mm(g.T, seen[depth - 1], out=grads[depth][0])
+                torch.sum(g, 0, out=grads[depth][1])
+                g = torch.mm(g, layers[depth][0], out=part if depth == 1 else None)
+                slope.grad_input(g, seen[depth - 1], *options, grad_input=g)
+            if not seen:
+                part.copy_(g)
+        weights, biases = ctx.inputs.transposed_times(first).T.split(widths), first.sum(0).split(widths)
+        for grads, *found in zip(networks.grads, weights, biases, strict=True):
+            grads[0][0][:], grads[0][1][:] = found
+        return networks.grad.clone(), None, None
 
 # %% ../../nbs/54_actor_critic.ipynb #networks
 def _orthogonal(layout: Layout, last_gain: float, rng: np.random.Generator) -> Array:
@@ -78,32 +119,23 @@ class ActorCritic(Stateful):
         rng: np.random.Generator,
         device: str = "cpu",
     ) -> None:
-        self.discrete, self.activation = spaces.discrete, getattr(torch, activation)
+        self.discrete = spaces.discrete
         self.layout, critic = (Layout((spaces.obs_dim, *hidden, n), True, activation) for n in (spaces.action_dim, 1))
         log_std = np.zeros(0 if self.discrete else spaces.action_dim)
         params = np.concatenate([_orthogonal(self.layout, 0.01, rng), _orthogonal(critic, 1.0, rng), log_std])
         self.params = torch.tensor(params, dtype=torch.float32, device=device, requires_grad=True)
         self.actor = self.params.detach()[: self.layout.n_params]
-        pairs = [pair for layout in (self.layout, critic) for pair in layout.layers(np.empty((1, layout.n_params)))]
-        self._sizes = [part.size for pair in pairs for part in pair] + [len(log_std)]
+        self.grad, self._weights = torch.zeros_like(self.params), self.layout.n_params + critic.n_params
+        self.layers, self.grads = (_layers((self.layout, critic), part.detach()) for part in (self.params, self.grad))
 
-    def __call__(self, inputs: Inputs, rows: Array) -> tuple[Tensor, Tensor]:
+    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         "The actor's outputs `(batch, action_dim)` and the critic's values `(batch,)`."
-        parts = torch.split(self.params, self._sizes)
-        layers = [
-            (weights.view(len(biases), -1), biases) for weights, biases in zip(*[iter(parts[:-1])] * 2, strict=True)
-        ]
-        results = []
-        for (weights, biases), *rest in (layers[: len(layers) // 2], layers[len(layers) // 2 :]):
-            x = inputs.times(weights, rows) + biases
-            for weights, biases in rest:
-                x = functional.linear(self.activation(x), weights, biases)
-            results.append(x)
-        return results[0], results[1][:, 0]
+        outputs, values = _Both.apply(self.params, self, inputs)  # type: ignore[no-untyped-call]
+        return outputs, values[:, 0]
 
     @property
     def log_std(self) -> Tensor:
-        return self.params[len(self.params) - self._sizes[-1] :]
+        return self.params[self._weights :]
 
     def sampler(self, rng: np.random.Generator) -> Callable[[Array], Array]:
         "The policy as a NumPy function, from observations to noisy outputs."
@@ -126,6 +158,5 @@ class ActorCritic(Stateful):
             logs = outputs.T.contiguous().log_softmax(0)  # PyTorch is slow along a short last axis
             return (logs * actions.T).sum(0), -(logs.exp() * logs).sum() / len(outputs)
         log_norm = (self.log_std + math.log(2 * math.pi) / 2).sum()
-        return -((actions - outputs) / self.log_std.exp()).square().sum(1) / 2 - log_norm, log_norm + len(
-            self.log_std
-        ) / 2
+        distance = ((actions - outputs) / self.log_std.exp()).square().sum(1)
+        return -distance / 2 - log_norm, log_norm + len(self.log_std) / 2

@@ -26,6 +26,7 @@ from ..encoders.lpe import LPE
 from reprl_nb.encoders.mlp import (
     PROBES,
     Context,
+    KernelEncoder,
     MLPEncoder,
     ProbeEncoder,
     build_encoder,
@@ -39,6 +40,7 @@ from ..rollouts.general import Episode
 
 # %% ../../nbs/43_policy_bandit.ipynb #settings
 ENCODERS: dict[str, Any] = {
+    "kernel": KernelEncoder,
     "probe": ProbeEncoder,
     "mlp": MLPEncoder,
     "lpe-dm": LPE,
@@ -50,10 +52,12 @@ ENCODERS: dict[str, Any] = {
 class BanditSettings(Settings):
     "The representation and the bandit on it."
 
-    encoder: Part = setting("probe", "probe, mlp, dws, lpe-dm, lpe, or your own")
-    encoder_hidden: tuple[PositiveInt, ...] = setting((256, 256), "Layer widths of a built-in encoder")
+    encoder: Part = setting("kernel", "kernel, or one that trains: probe, mlp, dws, lpe-dm, lpe; or your own")
+    encoder_hidden: tuple[PositiveInt, ...] = setting(
+        (256, 256), "Layer widths of a built-in encoder; kernel uses the last"
+    )
     dws_channels: tuple[PositiveInt, ...] = setting((8, 8), "Channels of the DWS layers, which come before those")
-    latent: int = setting(64, "Number of features that the bandit sees", gt=0)
+    latent: int = setting(64, "Number of features that a trained encoder gives the bandit", gt=0)
     variational: bool = setting(True, "Train by the ELBO; otherwise by least squares")
     kl_weight: float = setting(0.1, "Weight of the ELBO's KL term, β", ge=0)
     sample_latent: bool = setting(False, "Give the bandit a draw from a variational encoder, not its mean")
@@ -116,9 +120,9 @@ class PolicyBandit(Stateful):
         self.start_dim = like.spaces.obs_dim if settings.target == "inner" else 0
         self.memory: list[dict[str, Tensor]] = []  # One entry per round, newest last
         self.probes: Array = rng.normal(size=(PROBES, like.spaces.obs_dim))  # Until there are episodes to draw from
-        self.posterior = RidgePosterior(settings.latent, settings.ridge)
         self._frame: tuple[Context, Tensor | float] | None = None  # What `encode` needs, until the next change
         self._new_model()
+        self.posterior = RidgePosterior(self.model.latent, settings.ridge)
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.settings.device)
@@ -131,7 +135,7 @@ class PolicyBandit(Stateful):
             features = feature_count(encoder.cpu(), layout, blank)
             model = ValueModel(encoder, features, settings.latent, self.start_dim, settings.variational)
         self.model = model.to(settings.device)
-        self.optimiser = torch.optim.Adam(self.model.parameters(), settings.encoder_lr, fused=True)
+        self.optimiser = torch.optim.Adam([{"params": self.model.parameters()}], settings.encoder_lr, fused=True)
 
     def remember(self, policies: Policies, returns: Array, episodes: list[Episode]) -> None:
         "Store a round: its policies, their returns `(n,)` and, if there are any, one or more episodes of each."
@@ -163,13 +167,12 @@ class PolicyBandit(Stateful):
         return params, (starts - now[0]) / now[1] if self.start_dim else starts
 
     def _context(self) -> Context:
-        newest = self.memory[-1]
-        centre = self._inputs(newest["params"], newest["scale"], newest["starts"])[0].mean(0)
-        mean, std = self._tensor(newest["scale"])
+        played = [self._inputs(entry["params"], entry["scale"], entry["starts"])[0] for entry in self.memory]
+        centre, (mean, std) = played[-1].mean(0), self._tensor(self.memory[-1]["scale"])
         probes = (self._tensor(self.probes) - mean) / std
         if self.settings.relative:
-            return Context(centre, self.noise_std, probes, self.limit)
-        return Context(torch.zeros_like(centre), 1.0, probes, self.limit)
+            return Context(centre, self.noise_std, probes, self.limit, played)
+        return Context(torch.zeros_like(centre), 1.0, probes, self.limit, played)
 
     def _latent(self, mean: Tensor, log_std: Tensor | None) -> Tensor:
         if log_std is None or not self.settings.sample_latent:
@@ -198,7 +201,7 @@ class PolicyBandit(Stateful):
 
         self.model.train()
         with seeded(self.rng), torch.enable_grad():  # Seeded, since your encoder may use dropout
-            for _ in range(settings.encoder_epochs):
+            for _ in range(0 if self.model.direct else settings.encoder_epochs):
                 for index in self.rng.permutation(len(rounds)):
                     inputs, targets = rounds[index]
                     mean, log_std = self.model(*inputs, context)
@@ -207,7 +210,7 @@ class PolicyBandit(Stateful):
                     self.optimiser.step()
 
         self.model.eval()
-        self.posterior = RidgePosterior(settings.latent, settings.ridge)
+        self.posterior = RidgePosterior(self.model.latent, settings.ridge)
         with torch.no_grad():
             for inputs, targets in rounds:
                 z = self._centred(self._latent(*self.model(*inputs, context)))
@@ -242,7 +245,8 @@ class PolicyBandit(Stateful):
 
     def scorer(self) -> Callable[[Array], Array]:
         "The rule, from features to scores. Every call of the result sees the same random draw."
-        noise_std = self.posterior.noise_std if self.settings.restart else self.model.log_noise.exp().item()
+        learnt = not (self.settings.restart or self.model.direct)
+        noise_std = self.model.log_noise.exp().item() if learnt else self.posterior.noise_std
         seed = self.rng.integers(2**63)
         return lambda features: self.rule.score(self.posterior, features, np.random.default_rng(seed), noise_std or 1.0)
 

@@ -66,6 +66,7 @@ class Labelled:
 
     chunk: Chunk
     inputs: Inputs  # Its observations, one row per step, ready for the networks
+    outputs: Tensor  # The actor's, one row per step
     values: Array  # `(steps, n)`
     next_values: Array
 
@@ -73,6 +74,10 @@ class Labelled:
         "The λ-return from each step, `(steps, n)`."
         gains = advantages(self.chunk.rewards, self.values, self.next_values, self.chunk.ended, gamma, gae_lambda)
         return np.asarray(self.values + gains)
+
+
+def _batches(rows: Array, size: int) -> list[Array]:
+    return np.split(rows, range(size, len(rows), size))
 
 
 P = TypeVar("P", bound=PPOSettings)
@@ -124,12 +129,14 @@ class OnPolicy(Agent[P]):
         )
         inputs, (steps, n) = Inputs(self._scaled(obs), self.settings.device), chunk.rewards.shape
         with torch.no_grad():
-            everything = self.networks(inputs, np.arange(len(obs)))[1].cpu().double().numpy()
+            parts = [self.networks(inputs[rows]) for rows in _batches(np.arange(len(obs)), 1024)]  # To stay in cache
+        outputs, critic = map(torch.cat, zip(*parts, strict=True))
+        everything = critic.cpu().double().numpy()
         values = everything[: (steps + 1) * n].reshape(-1, n)
         next_values = np.where(chunk.ended, 0, values[1:])
         for place, value in zip(chunk.finals, everything[values.size :], strict=True):
             next_values[place] = value
-        return Labelled(chunk, inputs, values[:-1], next_values)
+        return Labelled(chunk, inputs, outputs[: steps * n], values[:-1], next_values)
 
     def _update(self, chunk: Chunk) -> None:
         self.streams.commit(chunk)
@@ -144,17 +151,17 @@ class OnPolicy(Agent[P]):
         targets, gains = (networks.params.new_tensor(part.ravel()) for part in (returns, returns - data.values))
         actions = networks.actions(data.chunk.outputs.reshape(size, -1))
         with torch.no_grad():
-            old = networks.log_chance(networks(data.inputs, np.arange(size))[0], actions)[0]
+            old = networks.log_chance(data.outputs, actions)[0]
         done = min((self.env_steps - size) / (settings.anneal_steps or math.inf), 1)
         self.optimiser.options["lr"], notes = settings.lr * (1 - 0.98 * done), []
 
         for _ in range(settings.epochs):
-            for rows in np.split(rng.permutation(size), range(settings.batch_size, size, settings.batch_size)):
+            for rows in _batches(rng.permutation(size), settings.batch_size):
                 index = torch.as_tensor(rows, device=settings.device)
                 gain = gains[index]
                 gain = (gain - gain.mean()) / (gain.std() + 1e-8) if len(rows) > 1 else gain
                 with torch.enable_grad():
-                    outputs, values = networks(data.inputs, rows)
+                    outputs, values = networks(data.inputs[rows])
                     new, entropy = networks.log_chance(outputs, actions[index])
                     ratio, value_loss = (new - old[index]).exp(), (values - targets[index]).square().mean()
                     policy_loss = clipped_loss(ratio, gain, settings.clip)

@@ -24,12 +24,15 @@ class ValueModel(nn.Module):
         self,
         encoder: nn.Module,
         features: int,  # How many the encoder gives
-        latent: int = 64,  # Size of z
+        latent: int = 64,  # Size of z; for a `direct` encoder, z is its features
         start_dim: int = 0,  # Size of the start state that the head also reads, if any
         variational: bool = True,
     ) -> None:
         super().__init__()
-        self.encoder, self.variational = encoder, variational
+        self.encoder, self.variational, self.direct = encoder, variational, getattr(encoder, "direct", False)
+        self.latent = features if self.direct else latent
+        if self.direct:
+            return
         self.join = mlp(features + start_dim, features) if start_dim else nn.Identity()
         self.head = nn.Linear(features, latent * (1 + variational))
         self.decoder = nn.Linear(latent, 1, bias=False)
@@ -43,6 +46,8 @@ class ValueModel(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         "The mean of z and, if variational, its log standard deviation; each `(n, k, latent)`."
         features = encode(self.encoder, params, context)[:, None].expand(-1, starts.shape[1], -1)
+        if self.direct:
+            return features, None
         z = self.head(self.join(torch.cat([features, starts], -1)))
         if not self.variational:
             return z, None
