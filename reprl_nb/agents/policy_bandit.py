@@ -160,19 +160,21 @@ class PolicyBandit(Stateful):
         self.memory = [*self.memory, entry | {"targets": torch.tensor(targets)}][-self.settings.window :]
         self.probes, self._frame = probes, None
 
-    def _inputs(self, params: Tensor, scale: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        "Policies and starts as the model reads them: under the newest round's normaliser."
-        params, scale, starts, now = map(self._tensor, (params, scale, starts, self.memory[-1]["scale"]))
-        params = renormalise(self.layout, params, scale if self.settings.relative else now, now)
-        return params, (starts - now[0]) / now[1] if self.start_dim else starts
+    def _params(self, params: Tensor, scale: Tensor) -> Tensor:
+        "Policies as the model reads them: under the newest round's normaliser."
+        params, scale, now = map(self._tensor, (params, scale, self.memory[-1]["scale"]))
+        return renormalise(self.layout, params, scale if self.settings.relative else now, now)
+
+    def _states(self, states: Array | Tensor) -> Tensor:
+        mean, std = self._tensor(self.memory[-1]["scale"])
+        return (self._tensor(states) - mean) / std if states.shape[-1] else self._tensor(states)
 
     def _context(self) -> Context:
-        played = [self._inputs(entry["params"], entry["scale"], entry["starts"])[0] for entry in self.memory]
-        centre, (mean, std) = played[-1].mean(0), self._tensor(self.memory[-1]["scale"])
-        probes = (self._tensor(self.probes) - mean) / std
-        if self.settings.relative:
-            return Context(centre, self.noise_std, probes, self.limit, played)
-        return Context(torch.zeros_like(centre), 1.0, probes, self.limit, played)
+        played = [self._params(entry["params"], entry["scale"]) for entry in self.memory]
+        centre, noise_std = played[-1].mean(0), self.noise_std
+        if not self.settings.relative:
+            centre, noise_std = torch.zeros_like(centre), 1.0
+        return Context(centre, noise_std, self._states(self.probes), self.limit, played)
 
     def _latent(self, mean: Tensor, log_std: Tensor | None) -> Tensor:
         if log_std is None or not self.settings.sample_latent:
@@ -187,11 +189,13 @@ class PolicyBandit(Stateful):
         settings, context = self.settings, self._context()
         if settings.restart:
             self._new_model()
-        everything, rounds, self._frame = torch.cat([entry["targets"] for entry in self.memory]), [], None
+        everything, rounds = torch.cat([entry["targets"] for entry in self.memory]), []
         for end in reversed(range(len(self.memory), 0, -settings.pool)):
-            entries = self.memory[max(end - settings.pool, 0) : end]
-            parts = [(*self._inputs(e["params"], e["scale"], e["starts"]), e["targets"]) for e in entries]
-            params, starts, targets = map(torch.cat, zip(*parts, strict=True))
+            pooled = slice(max(end - settings.pool, 0), end)
+            starts, targets = (
+                torch.cat([entry[name] for entry in self.memory[pooled]]) for name in ("starts", "targets")
+            )
+            params, starts = torch.cat([*context.played[pooled]]), self._states(starts)
             peers = targets if settings.relative else everything
             targets = (targets - peers.mean()) / (peers.std(correction=0).item() or 1.0)
             rounds.append(((params, starts), self._tensor(targets)))
@@ -215,21 +219,21 @@ class PolicyBandit(Stateful):
             for inputs, targets in rounds:
                 z = self._centred(self._latent(*self.model(*inputs, context)))
                 self.posterior.update(z.flatten(0, 1).cpu().numpy(), targets.flatten().cpu().numpy())
+        self._find_frame(context)
 
     def encode(self, params: Tensor, scale: Tensor | None = None, draw: bool = True) -> Tensor:
         "The features `(n, latent)` of policies that use the normaliser `scale`, by default the newest round's."
-        newest, (context, origin) = self.memory[-1], self._frame or self._find_frame()
+        newest, (context, origin) = self.memory[-1], self._frame or self._find_frame(self._context())
         starts = newest["starts"].transpose(0, 1).flatten(0, 1)[: self.settings.inner_samples if self.start_dim else 1]
-        inputs = self._inputs(params, newest["scale"] if scale is None else scale, starts.expand(len(params), -1, -1))
-        mean, log_std = self.model.eval()(*inputs, context)
+        params = self._params(params, newest["scale"] if scale is None else scale)
+        mean, log_std = self.model.eval()(params, self._states(starts).expand(len(params), -1, -1), context)
         return self._latent(mean, log_std if draw else None).mean(1) - origin
 
-    def _find_frame(self) -> tuple[Context, Tensor | float]:
-        newest, context = self.memory[-1], self._context()
+    def _find_frame(self, context: Context) -> tuple[Context, Tensor | float]:
         self._frame = context, 0.0
         if self.settings.relative:  # The posterior was fitted on offsets, so widths must be measured on offsets too
             with torch.no_grad():
-                self._frame = context, self.encode(newest["params"], draw=False).mean(0)
+                self._frame = context, self.encode(self.memory[-1]["params"], draw=False).mean(0)
         return self._frame
 
     def features(self, policies: Policies, draw: bool = True) -> Array:

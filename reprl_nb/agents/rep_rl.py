@@ -15,7 +15,7 @@ from pydantic import PositiveInt
 from .es import RandomSearch
 from .policy_bandit import BanditSettings, Forecasts, PolicyBandit
 from .policy_search import PolicySearch, Population, Round, SearchSettings
-from .settings import setting
+from .settings import Part, setting
 from ..gridworld import GRID_ID
 from ..policies import Array
 
@@ -23,13 +23,14 @@ from ..policies import Array
 class RepRLSettings(SearchSettings, BanditSettings):
     "The settings of `RepRL`."
 
-    choices: int = setting(1, "Policies that the bandit picks in each round", gt=0)
+    choices: int = setting(4, "Policies that the bandit picks in each round", gt=0)
     episodes: int = setting(1, "Episodes that each of them plays", gt=0)
-    window: int = setting(50, "Rounds to remember", gt=0)
-    pool: int = setting(50, "Rounds that count as one: they share a minibatch and a baseline", gt=0)
+    window: int = setting(12, "Rounds to remember", gt=0)
+    pool: int = setting(12, "Rounds that count as one: they share a minibatch and a baseline", gt=0)
     encoder_hidden: tuple[PositiveInt, ...] = setting((64,), "Layer widths of a built-in encoder")
     latent: int = setting(16, "Number of features that the bandit sees", gt=0)
     encoder_epochs: int = setting(5, "Passes over the window after each round", ge=0)
+    decision_set: Part = setting("history", "policy, history, latent, or your own")
     candidates: int = setting(64, "Antithetic pairs in the decision set", gt=0)
 
 
@@ -42,7 +43,12 @@ class RepRL(PolicySearch[RepRLSettings]):
         task: {name: value for name, value in row.items() if name in RepRLSettings.model_fields}
         for task, row in RandomSearch.task_settings.items()
     }
-    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": {"choices": 1, "episodes": 1, "decision_set": "policy", "candidates": 1024, "window": 100_000}
+        | {"encoder": "mlp", "encoder_hidden": (256, 256), "latent": 64, "variational": True, "sample_latent": True}
+        | {"encoder_epochs": 3, "encoder_lr": 3e-4, "kl_weight": 0.1, "pool": 50, "relative": False, "restart": False}
+        | {"target": "inner", "gamma": 0.995, "inner_samples": 8, "rule": "thompson", "optimism": 1.0, "ridge": 0.1}
+    }
 
     def _build(self) -> None:
         super()._build()
