@@ -56,7 +56,7 @@ class Embedding(nn.Module):
     def forward(self, params: Tensor, rows: Tensor | None) -> Tensor:
         "The shift of each critic's first layer: `(2, batch, width)`, or `(2, 1, width)` for a single policy."
         codes = [encoder(params) for encoder in self.encoders]
-        shifts = torch.bmm(torch.stack([codes[0], codes[-1]]), self.weights)
+        shifts = torch.bmm(torch.stack(codes) if len(codes) > 1 else codes[0].expand(2, -1, -1), self.weights)
         return shifts if rows is None else shifts.index_select(1, rows)
 
 # %% ../../nbs/65_policy_critics.ipynb #critics

@@ -16,7 +16,6 @@ from .es import RandomSearch
 from .policy_bandit import BanditSettings, Forecasts, PolicyBandit
 from .policy_search import PolicySearch, Population, Round, SearchSettings
 from .settings import Part, setting
-from ..gridworld import GRID_ID
 from ..policies import Array
 
 # %% ../../nbs/53_rep_rl.ipynb #agent
@@ -27,9 +26,10 @@ class RepRLSettings(SearchSettings, BanditSettings):
     episodes: int = setting(1, "Episodes that each of them plays", gt=0)
     window: int = setting(12, "Rounds to remember", gt=0)
     pool: int = setting(12, "Rounds that count as one: they share a minibatch and a baseline", gt=0)
+    encoder: Part = setting("probe", "probe, mlp, dws, lpe-dm, lpe, kernel, or your own")
     encoder_hidden: tuple[PositiveInt, ...] = setting((64,), "Layer widths of a built-in encoder")
     latent: int = setting(16, "Number of features that the bandit sees", gt=0)
-    encoder_epochs: int = setting(5, "Passes over the window after each round", ge=0)
+    encoder_epochs: int = setting(20, "Passes over the window after each round", ge=0)
     decision_set: Part = setting("history", "policy, history, latent, or your own")
     candidates: int = setting(64, "Antithetic pairs in the decision set", gt=0)
 

@@ -78,12 +78,12 @@ class LPE(nn.Module):
             features = self.forward(torch.cat([context.centre[None], params]))
             return (features[1:] - features[0]) / context.noise_std
         (depth, height, width), n = self.index.shape, len(params)
-        x = params.index_select(1, self.index.view(-1)).view(n, depth, height, width).transpose(0, 1) * self.gate
-        x = x.reshape(depth, n * height, width)
+        x = params.index_select(1, self.index.view(-1)).view(n, depth, height, width).permute(1, 2, 0, 3) * self.gate
+        x = x.reshape(depth, height * n, width)
         for biases, weights in self.maps[:-1]:
             x = torch.baddbmm(biases, x, weights).relu_()
         biases, weights = self.maps[-1]  # The last map is linear, so it can follow the mean
-        x = torch.baddbmm(biases, (self.share @ x.view(depth, n, height, -1))[:, :, 0], weights)
+        x = torch.baddbmm(biases, torch.bmm(self.share[:, 0], x.view(depth, height, -1)).view(depth, n, -1), weights)
         return x.permute(1, 2, 0).reshape(n, -1)[:, : self.dim]
 
 # %% ../../nbs/32_lpe.ipynb #random

@@ -1,4 +1,4 @@
-"""Show several models one RepES run, and print their skill: `python run.py BANDIT_WEIGHT SEED >> skill.csv`."""
+"""Show several models one RepES run, and print their skill: `python run.py SEED >> skill.csv`."""
 
 import sys
 
@@ -35,15 +35,17 @@ class RawRidge:
         return policies.params @ self.weights
 
 
-def main(weight: float, seed: int) -> None:
-    agent = rl.RepES(TASK, seed=seed, bandit_weight=weight, eval_episodes=0)
+def main(seed: int) -> None:
+    agent = rl.RepES(TASK, seed=seed, eval_episodes=0)
     runner, rng = make_runner(TASK), np.random.default_rng(seed)
     models: dict[tuple[str, str], PolicyBandit | RawRidge] = {}
     for target in ("episode", "inner"):
         models["ridge on raw weights", target] = RawRidge(target == "inner", rng)
-        for name in ("RepES", "RepES on shuffled returns"):
+        for name in ("RepES", "RepES on shuffled returns", "trained probe encoder"):
             if (name, target) != ("RepES", "episode"):  # That one is the agent's own
-                settings = agent.settings.model_copy(update={"target": target})
+                settings = agent.settings.model_copy(
+                    update={"target": target, "encoder": "probe" if "probe" in name else "kernel"}
+                )
                 models[name, target] = PolicyBandit(agent.policy, settings.noise_std, settings, rng)
 
     for index in range(ROUNDS):
@@ -58,9 +60,9 @@ def main(weight: float, seed: int) -> None:
             model.remember(population, returns[order], [episodes[row] for row in order])
             model.fit()
         for (name, target), value in skills.items() if index else []:
-            print(f"{weight},{name},{target},{seed},{agent.env_steps},{value:.4f}", flush=True)
+            print(f"{name},{target},{seed},{agent.env_steps},{value:.4f}", flush=True)
 
 
 if __name__ == "__main__":
     with limit_threads(1):
-        main(float(sys.argv[1]), int(sys.argv[2]))
+        main(int(sys.argv[1]))
