@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Agent', 'evaluate', 'load', 'ES', 'RepES', 'OccupancyES', 'RepRL', 'PPO', 'RepPG', 'TD3', 'SAC', 'TD3GOPE', 'SACGOPE',
            'make_env', 'SparseReward', 'GaussianGridWorld', 'MDP', 'Spaces', 'Episode', 'Layout', 'Policies',
-           'RidgePosterior', 'OFUL', 'Thompson', 'Context', 'MLPEncoder', 'ProbeEncoder', 'DWS', 'LPE', 'Search',
-           'CheckpointError', 'train', 'Study', 'Variant', 'Task', 'run_study', 'StudyError', 'read_curves',
+           'RidgePosterior', 'OFUL', 'Thompson', 'Context', 'MLPEncoder', 'ProbeEncoder', 'KernelEncoder', 'DWS', 'LPE',
+           'Search', 'CheckpointError', 'train', 'Study', 'Variant', 'Task', 'run_study', 'StudyError', 'read_curves',
            'mean_curves', 'summarise', 'iqm', 'probability_of_improvement', 'normalised_aggregate', 'plot_history',
            'plot_curves', 'record', 'report']
 
@@ -26,7 +26,7 @@ from .checkpoints import CheckpointError
 from .decision_sets import Search
 from .encoders.dws import DWS
 from .encoders.lpe import LPE
-from .encoders.mlp import Context, MLPEncoder, ProbeEncoder
+from .encoders.mlp import Context, KernelEncoder, MLPEncoder, ProbeEncoder
 from .envs import SparseReward, make_env
 from .gridworld import GaussianGridWorld
 from .lab.curves import read_curves
@@ -71,6 +71,7 @@ _all_ = [
     "Context",
     "MLPEncoder",
     "ProbeEncoder",
+    "KernelEncoder",
     "DWS",
     "LPE",
     "Search",

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from toys import ES_FAMILY, OFF_POLICY, Flat, Fragile, Point, Sampled, encoder, make
+from toys import AGENTS, ES_FAMILY, OFF_POLICY, ON_POLICY, Flat, Fragile, Point, Sampled, encoder, make
 
 import reprl_nb as rl
 
-every_agent = pytest.mark.parametrize("name", ES_FAMILY + OFF_POLICY)
+every_agent = pytest.mark.parametrize("name", AGENTS)
 
 
 def assert_same(agent, other):
@@ -22,12 +22,21 @@ def assert_same(agent, other):
 
 
 VARIANTS = [
-    *((name, {}) for name in ES_FAMILY + OFF_POLICY),
+    *((name, {}) for name in AGENTS),
     ("ES", {"hidden": (4,)}),
     ("RepES", {"target": "inner", "restart": False, "relative": False, "encoder": "mlp", "sample_latent": True}),
     ("RepES", {"hidden": (5, 5), "encoder": "lpe-dm", "rule": "oful", "variational": False}),
     ("RepES", {"hidden": (5,), "encoder": "lpe-dm", "restart": False}),
     ("RepES", {"encoder": encoder}),
+    ("RepES", {"encoder": "probe"}),
+    ("RepES", {"target": "inner", "restart": False, "decision_set": "history"}),
+    ("RepES", {"hidden": (5,), "encoder": "dws", "decision_set": "latent"}),
+    ("RepRL", {"preset": "paper"}),
+    *(("RepRL", {"decision_set": choice, "episodes": 2, "target": "inner"}) for choice in ("policy", "latent")),
+    ("RepRL", {"encoder": encoder}),
+    ("PPO", {"anneal_steps": 60, "normalise": False, "activation": "relu", "hidden": ()}),
+    ("RepPG", {"preset": "paper", "epochs": 1}),
+    ("RepPG", {"choice": "random", "decision_set": "history", "encoder": encoder}),
     *(("TD3GOPE", {"encoder": choice}) for choice in ("lpe", "mlp", "params", "rpr", "none", encoder)),
     ("TD3GOPE", {"variant": "v3", "log_generalisation": True}),
     ("TD3GOPE", {"policy_buffer": 0}),
@@ -49,7 +58,7 @@ def test_saving_and_evaluating_on_the_way_change_nothing(name, settings):
 
 
 def test_agents_act_the_same_in_a_new_process(python):
-    obs, names = np.random.default_rng(0).normal(size=(5, 3)), ES_FAMILY + OFF_POLICY
+    obs, names = np.random.default_rng(0).normal(size=(5, 3)), AGENTS
     agents = [make(name, "Pendulum-v1", max_episode_steps=10).learn(60) for name in names]
     for index, agent in enumerate(agents):
         agent.save(f"{index}.pt", buffers=bool(index % 2))
@@ -84,6 +93,10 @@ def test_equal_returns_leave_finite_weights(name):
 @every_agent
 def test_the_smallest_batches_leave_finite_weights(name):
     settings = {"batch_size": 1, "warmup_steps": 0} if name in OFF_POLICY else {"directions": 1}
+    if name in ON_POLICY:
+        settings = {"batch_size": 9}  # Of ten steps
+    elif name == "RepRL":
+        settings = {"choices": 1, "window": 1}
     assert np.isfinite(make(name, **settings).learn(30).policy.params).all()
 
 
@@ -111,16 +124,18 @@ def test_other_spaces(name, observations):
 @every_agent
 def test_a_nan_is_reported_with_its_place(name):
     with pytest.raises(ValueError, match="Fragile returned a NaN or infinite reward at step 4 "):
-        make(name, Fragile, eval_episodes=0).learn(200)
+        make(name, Fragile, eval_episodes=0).learn(300)
 
 
 @every_agent
 def test_an_interrupted_agent_carries_on_exactly(name):
     agent = make(name, partial(Fragile, 60, "SIGINT"), eval_env=Point)
     with pytest.raises(KeyboardInterrupt):
-        agent.learn(80)
-    assert 0 < agent.env_steps < 80
-    assert_same(agent.learn(until=80), make(name).learn(80))
+        agent.learn(130)
+    assert 0 < agent.env_steps < 130
+    agent.env = Point  # Other copies would interrupt again
+    agent.close()
+    assert_same(agent.learn(until=130), make(name).learn(130))
 
 
 def test_an_interrupt_waits_for_the_update():
@@ -134,7 +149,7 @@ def test_an_interrupt_waits_for_the_update():
     np.testing.assert_array_equal(agent.params, make("OccupancyES", rule=rl.OFUL()).learn(1).params)
 
 
-@pytest.mark.parametrize("name", ["ES", "TD3"])
+@pytest.mark.parametrize("name", ["ES", "PPO", "TD3"])
 def test_an_endless_episode_is_cut_and_reported(name, monkeypatch):
     monkeypatch.setattr("reprl_nb.envs.DEFAULT_CAP", 15)
     with pytest.warns(UserWarning, match="truncated at 15 steps"):
@@ -163,6 +178,7 @@ GOPE_TABLE = {"mask_ratio": 0.6, "embedding_dim": 64, "past_every": 10, "policy_
     ("name", "printed"),
     [
         ("RepES", {"encoder_hidden": (2048,) * 4, "latent": 2048, "bandit_weight": 0.8, "target": "inner"}),
+        ("RepPG", {"regulariser": 1, "gamma": 0.995, "ridge": 0.1, "envs": 5, "chunk_steps": 512, "hidden": (64, 64)}),
         ("TD3GOPE", GOPE_TABLE | {"actor_lr": 1e-3, "batch_size": 100, "tau": 0.005, "target_noise": 0.2}),
         ("SACGOPE", GOPE_TABLE | {"critic_lr": 3e-4, "batch_size": 128, "tau": 0.002, "buffer_size": 200_000}),
     ],
@@ -172,7 +188,7 @@ def test_the_paper_preset_has_the_printed_values(name, printed):
 
 
 def test_a_prediction_uses_the_mean_of_the_latent():
-    agent = make("RepES", sample_latent=True).learn(30)
+    agent = make("RepES", encoder="probe", sample_latent=True).learn(30)
     np.testing.assert_array_equal(agent.bandit.predict(agent.ask()), agent.bandit.predict(agent.ask()))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from toys import ES_FAMILY, OFF_POLICY, Point, encoder, make
+from toys import AGENTS, Point, encoder, make
 
 import reprl_nb as rl
 from reprl_nb.checkpoints import read_checkpoint, write_checkpoint
@@ -22,7 +22,7 @@ def saved():
     return agent
 
 
-@pytest.mark.parametrize("name", ES_FAMILY + OFF_POLICY)
+@pytest.mark.parametrize("name", AGENTS)
 def test_files_of_format_1_open_and_train(name):
     """These files stand for what users have saved. Never write them again."""
     agent = rl.load(FORMAT_1 / f"{name}.checkpoint", env=Point)

@@ -22,11 +22,26 @@ def test_pendulum_is_solved_within_20k_steps(name):
     ("name", "task", "steps", "target"),
     [
         ("ES", "Hopper-v5", 1_500_000, 2000),
-        pytest.param("RepES", "Hopper-v5", 1_500_000, 2700, marks=pytest.mark.xfail(reason="Well below ES at 1M")),
+        ("RepES", "Hopper-v5", 1_500_000, 2700),
         ("OccupancyES", "SparseHopper-v0", 500_000, 60),
         ("OccupancyES", "SparseHalfCheetah-v0", 2_000_000, 100),
     ],
 )
 def test_the_median_of_five_seeds_reaches_its_target(name, task, steps, target):
     curves = rl.run_study(rl.Study(agents=[name], envs=[task], seeds=5, steps=steps), "study", progress=False)
+    assert rl.summarise(curves)["median"].item() >= target
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "steps", "target"),
+    [
+        ("PPO", "CartPole-v1", 140_000, 475),
+        ("RepPG", "CartPole-v1", 140_000, 475),
+        ("PPO", "MinAtar/Breakout-v1", 5_000_000, 10),
+        ("PPO", "MinAtar/Freeway-v1", 5_000_000, 45),
+        ("PPO", "MinAtar/SpaceInvaders-v1", 5_000_000, 40),
+    ],
+)
+def test_the_median_of_three_seeds_reaches_its_target(name, task, steps, target):
+    curves = rl.run_study(rl.Study(agents=[name], envs=[task], seeds=3, steps=steps), "study", progress=False)
     assert rl.summarise(curves)["median"].item() >= target

@@ -13,7 +13,9 @@ from torch import nn
 import reprl_nb as rl
 
 ES_FAMILY = ["ES", "RepES", "OccupancyES"]
+ON_POLICY = ["PPO", "RepPG"]
 OFF_POLICY = ["TD3", "SAC", "TD3GOPE", "SACGOPE"]
+AGENTS = [*ES_FAMILY, "RepRL", *ON_POLICY, *OFF_POLICY]
 
 
 def small(name, **settings):
@@ -22,10 +24,14 @@ def small(name, **settings):
         base = {"hidden": (8, 8), "critic_hidden": (16, 16), "batch_size": 16, "warmup_steps": 20, "buffer_size": 70}
         if name.endswith("GOPE"):
             base |= {"policy_buffer": 4, "store_every": 3, "past_every": 4, "mask_every": 7}
+    elif name in ON_POLICY:
+        base = {"hidden": (8, 8), "envs": 2, "chunk_steps": 5, "batch_size": 4, "epochs": 2}
+    elif name == "RepRL":
+        base = {"choices": 2, "encoder_epochs": 2, "threads": 1}
     else:
         base = {"directions": 2, "top_directions": 2, "threads": 1}
-        if name == "RepES":
-            base |= {"encoder_hidden": (16,), "latent": 4, "candidates": 8, "window": 2}
+    if name.startswith("Rep"):
+        base |= {"encoder_hidden": (16,), "latent": 4, "candidates": 8, "window": 2, "dws_channels": (2,)}
     return base | {"eval_every": 25, "eval_episodes": 2} | settings
 
 
