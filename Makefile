@@ -19,8 +19,8 @@ lint: .venv/dev
 verify: .venv/dev  # The long learning checks
 	$(BIN)/pytest -m verify
 
-bench: .venv/dev  # Measure speed again, into the two speed notebooks
-	$(BIN)/nbdev-test --file-glob '9[56]_speed*.ipynb' --flags bench --n-workers 0 --save
+bench: .venv/dev  # Measure speed again, into the speed notebooks
+	$(BIN)/nbdev-test --file-glob '9[5-7]_speed*.ipynb' --flags bench --n-workers 0 --save
 	$(BIN)/nbdev-clean
 
 lab: .venv/dev

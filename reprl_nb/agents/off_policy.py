@@ -120,7 +120,7 @@ class OffPolicy(Agent[P]):
         if spaces.discrete or not spaces.bounded:
             raise ValueError(
                 f"{type(self).__name__} needs continuous actions with finite bounds, not {spaces.action_space}. "
-                "Bound the action space, or use ES, RepES or OccupancyES, which take this one as it is."
+                "Bound the action space, or use PPO or the ES family, which take this one as it is."
             )
         sizes = (spaces.obs_dim, *settings.hidden, self.outputs_per_action * spaces.action_dim)
         self.actor = Network(sizes, 1, settings.actor_lr, self._rng("actor"), settings.device)

@@ -8,6 +8,7 @@ from fnmatch import fnmatch
 from typing import Any
 
 import reprl_nb as rl
+from reprl_nb.gridworld import CELLS, GOAL
 
 TASK, STEPS, EVERY = "GaussianGridWorld-v0", 500_000, 50_000
 SETS = ("policy", "history", "latent")
@@ -33,6 +34,14 @@ for name in SETS:
 METHODS: dict[str, Method] = {"ES": (rl.ES, {})}
 
 
+def path(world: rl.GaussianGridWorld, policy: rl.Policies) -> str:
+    """The cells that the policy's likeliest moves lead through, as `xy` pairs."""
+    actions, states = policy.outputs(world.one_hot)[0].argmax(1), [0]
+    while states[-1] != GOAL and states[-1] not in states[:-1]:
+        states.append(world.successor[states[-1], actions[states[-1]]])
+    return " ".join(f"{x}{y}" for x, y in CELLS[states])
+
+
 def main(pattern: str, first: int, seeds: int) -> None:
     world = rl.GaussianGridWorld()
     for seed in range(first, first + seeds):
@@ -42,6 +51,7 @@ def main(pattern: str, first: int, seeds: int) -> None:
                 for steps in range(0, STEPS + 1, EVERY):
                     policy = agent.learn(until=steps).policy
                     rows.append(f"{name},{seed},{steps},{world.value(policy)[0]:.2f},{world.outcome(policy)[0]}")
+                    rows[-1] += "" if seed >= 100 else f",{path(world, policy)}"
                 print(*(rows[-1:] if seed >= 100 else rows), sep="\n", flush=True)
 
 
