@@ -72,6 +72,8 @@ def _train(args: list[str]) -> None:
     given = _train_arguments(args[0], args[1:])
     agent = train(args[0], **given, progress=True)
     print(f"{agent}\n{agent.history.tail().to_string(index=False)}")
+    if len(agent.history) == 1:
+        print(f"That row is the untrained policy: the next is due at --eval-every {agent.settings.eval_every}.")
     with closing(agent):
         print(f"The final policy returns {evaluate(agent).mean():.1f} over 10 episodes. Saved in {given['out']}")
 
@@ -80,7 +82,7 @@ def _train_help(agent: str, env: str, /) -> None:
     """Start, resume or extend one run. `train AGENT --help` lists its flags.
 
     Args:
-        agent: ES, RepES, OccupancyES, TD3, SAC, TD3GOPE, SACGOPE, or module:Class.
+        agent: ES, RepES, OccupancyES, RepRL, PPO, RepPG, TD3, SAC, TD3GOPE, SACGOPE, or module:Class.
         env: An id, or module:callable.
     """
     raise ValueError("Name the agent first: train AGENT ENV --steps N --out DIR")

@@ -37,7 +37,7 @@ class GaussianGridWorld(gym.Env[Array, Any]):
         if not (noise_std >= 0 and width > 0):
             raise ValueError(f"GridWorld needs noise_std ≥ 0 and width > 0; got {noise_std} and {width}.")
         self.observation_space, self.action_space = gym.spaces.Box(0, 1, (SIDE**2,)), gym.spaces.Discrete(len(MOVES))
-        self.noise_std, self.render_mode, self.state = noise_std, render_mode, 0
+        self.noise_std, self.render_mode, self.state, self.steps = noise_std, render_mode, 0, 0
         self.one_hot = np.eye(SIDE**2, dtype=np.float32)
         self.successor = (np.clip(CELLS[:, None] + MOVES, 1, SIDE) - 1) @ [1, SIDE]  # Walls block, `(S, A)`
         to_peak, to_hill = (np.square(CELLS - CELLS[cell]).sum(1) / width for cell in (PEAK, HILL))
@@ -48,15 +48,15 @@ class GaussianGridWorld(gym.Env[Array, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self.state = 0
+        self.state = self.steps = 0
         return self.one_hot[0].copy(), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
             raise ValueError(f"The actions are 0 to 3, for up, down, left and right; got {action!r}.")
-        self.state = int(self.successor[self.state, action])
+        self.state, self.steps = int(self.successor[self.state, action]), self.steps + 1
         reward = self.mean_reward[self.state] + self.noise_std * self.np_random.normal()
-        return self.one_hot[self.state].copy(), float(reward), self.state == GOAL, False, {}
+        return self.one_hot[self.state].copy(), float(reward), self.state == GOAL, self.steps >= HORIZON, {}
 
     def render(self) -> Any:
         "The rewards in green, and the agent in white."
@@ -66,6 +66,8 @@ class GaussianGridWorld(gym.Env[Array, Any]):
 
     def arrivals(self, policies: Policies | Array) -> Array:
         "The expected arrivals in each cell `(n, 64)`, for softmax policies or for tables of chances `(n, 64, 4)`."
+        if not isinstance(policies, Policies | np.ndarray):
+            raise TypeError(f"Expected agent.policy, or an array of chances; got {type(policies).__name__}.")
         tables = softmax(policies.outputs(self.one_hot), -1) if isinstance(policies, Policies) else policies
         return np.asarray(np.tensordot(self.mdp.visits(tables, HORIZON), self.one_hot[self.successor]))
 

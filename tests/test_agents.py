@@ -228,3 +228,16 @@ def test_ask_and_tell_equal_learn(name):
     np.testing.assert_array_equal(agent.params, make(name).learn(84).params)
     with pytest.raises(ValueError, match=r"ask\(\) before"):
         agent.tell(episodes)
+
+
+def test_easy_slips_are_named_before_training():
+    with pytest.raises(ValueError, match=r"instance, such as OFUL\(\)"):
+        rl.RepES(Point, rule=rl.OFUL)
+    with pytest.raises(ValueError, match="encoder_hidden, which is empty"):
+        rl.RepES(Point, encoder_hidden=())
+    agent = make("ES")
+    with pytest.raises(TypeError, match="one function"):
+        agent.learn(10, callback=[print])
+    assert agent.env_steps == 0
+    with pytest.warns(UserWarning, match="one row until"):
+        rl.plot_history(agent.learn(0))

@@ -1,5 +1,6 @@
 """PPO and RepPG against Stable-Baselines3, autograd and known values."""
 
+import io
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import stable_baselines3 as sb3
 import torch
 from gymnasium import spaces
+from PIL import Image
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 from toys import ON_POLICY, Constant, Point, Sampled, Unrepeatable, make
@@ -122,3 +124,11 @@ def test_actions_of_any_shape():
     settings = {"lr": 0.01, "gamma": 0, "chunk_steps": 50, "batch_size": 50, "eval_episodes": 0}
     agent = make("PPO", partial(Sampled, spaces.Box(-1, 1, (2,)), actions), **settings).learn(1500)
     assert agent.predict(np.zeros(2))[0].mean() > 4  # The reward is their sum
+
+
+def test_minatar_is_filmed_in_its_own_colours():
+    film = rl.record(rl.PPO("MinAtar/Breakout-v1"), steps=3, width=40)
+    frame = np.array(Image.open(io.BytesIO(film.gif)).convert("RGB"))
+    env = rl.make_env("MinAtar/Breakout-v1", render_mode="rgb_array")
+    env.reset(seed=0)
+    np.testing.assert_allclose(frame / 255, env.render().repeat(4, 0).repeat(4, 1), atol=0.01)

@@ -183,7 +183,10 @@ class Agent(Stateful, ABC, Generic[S]):
         until = whole_number("until", until) if steps is None else self.env_steps + whole_number("steps", steps)
         self._require_state()
         if self.env is None:
-            raise ValueError("This agent has no environment to learn in. Pass env= to rl.load, or use ask and tell.")
+            other = "use ask and tell" if hasattr(self, "ask") else "make it from an environment"
+            raise ValueError(f"This agent has no environment to learn in. Pass env= to rl.load, or {other}.")
+        if callback and not callable(callback):
+            raise TypeError(f"callback must be one function of the agent; got {callback!r}.")
         start, name = self.env_steps, type(self).__name__
         bar = tqdm(desc=name, total=max(until - start, 0), unit="step", unit_scale=True, disable=not progress)
         with bar, self._hold.watching(), limit_threads(self._learner_threads()):

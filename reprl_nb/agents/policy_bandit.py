@@ -84,6 +84,8 @@ class ChosenRule:
     "The `rule` and `optimism` settings, ready to score."
 
     def __init__(self, rule: Part, optimism: float) -> None:
+        if isinstance(rule, type):
+            raise ValueError(f"rule must be a name or an instance, such as {rule.__name__}(), not the class.")
         self.optimism = optimism
         self.make = choose("rule", rule, RULES) if isinstance(rule, str) else lambda optimism: rule
 
@@ -112,6 +114,8 @@ class PolicyBandit(Stateful):
         self.limit = 1.0 if like.spaces.bounded and not like.spaces.discrete else math.inf
         encoder, chosen = settings.encoder, settings.decision_set
         if isinstance(encoder, str):
+            if encoder == "kernel" and not settings.encoder_hidden:
+                raise ValueError("The kernel encoder takes its number of features from encoder_hidden, which is empty.")
             layers = {"channels": settings.dws_channels} if encoder == "dws" else {}
             encoder = partial(choose("encoder", encoder, ENCODERS), hidden=settings.encoder_hidden, **layers)
         self.encoder, self.rule = encoder, ChosenRule(settings.rule, settings.optimism)
@@ -279,10 +283,10 @@ def skill(predicted: Array, returns: Array) -> float:
 class Forecasts(Stateful):
     "Predicted and real gains over the previous round."
 
-    saved = ("pairs",)
+    saved = ("rows",)
 
     def __init__(self) -> None:
-        self.pairs: Array = np.empty((0, 2))
+        self.rows: Array = np.empty((0, 3))  # Predicted gain, real gain, and the previous round's lead
 
     def add(self, bandit: PolicyBandit, policies: Policies, targets: Array) -> float:
         "Judge the bandit on policies that it has not stored yet, by their mean targets `(n,)`. Returns the skill."
@@ -290,6 +294,12 @@ class Forecasts(Stateful):
             last = bandit.memory[-1]
             with torch.no_grad():
                 before = bandit.encode(last["params"], draw=False).mean(0).cpu().numpy() @ bandit.posterior.mean
-            gains = np.c_[bandit.predict(policies) - before, targets - last["targets"].mean().item()]
-            self.pairs = np.vstack([self.pairs, gains])[-32:]
-        return float(np.corrcoef(self.pairs.T)[0, 1]) if len(self.pairs) > 3 and self.pairs.std(0).all() else math.nan
+            means = [entry["targets"].mean().item() for entry in bandit.memory]
+            lead = np.full(len(targets), means[-1] - np.mean(means))
+            rows = np.c_[bandit.predict(policies) - before, targets - means[-1], lead]
+            self.rows = np.vstack([self.rows, rows])[-32:]
+        if len(self.rows) < 6:
+            return math.nan
+        gains, controls = self.rows[:, :2], np.c_[self.rows[:, 2], np.ones(len(self.rows))]
+        left = gains - controls @ np.linalg.lstsq(controls, gains)[0]
+        return float(np.corrcoef(left.T)[0, 1]) if left.std(0).all() else math.nan

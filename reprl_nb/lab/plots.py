@@ -9,6 +9,7 @@ __all__ = ['plot_history', 'plot_curves', 'Film', 'record']
 import base64
 import io
 import math
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -54,6 +55,8 @@ def plot_history(
 ) -> "Figure":
     "An agent's evaluation return and diagnostics, against env steps."
     history = agent.history.set_index("env_steps")
+    if len(history) == 1:
+        warnings.warn(f"The history has one row until step eval_every={agent.settings.eval_every:,}.", stacklevel=2)
     names = [columns] if isinstance(columns, str) else list(columns or history)
     series = [choose("column", name, dict(history)) for name in names]
     figure, axes = _panels(len(names))
@@ -107,7 +110,8 @@ def _frame(env: Any, width: int) -> Image.Image:
     if mujoco and _NO_OPENGL:
         raise RuntimeError(f"{problem}. {_NO_OPENGL[0]}")
     try:
-        image = Image.fromarray(env.render())
+        pixels = env.render()
+        image = Image.fromarray((255 * pixels).astype("uint8") if pixels.dtype.kind == "f" else pixels)
     except Exception as error:
         if not mujoco:
             raise RuntimeError(f"{problem}: {error}") from error

@@ -16,7 +16,7 @@ Method = tuple[Any, dict[str, Any]]
 
 DWS: dict[str, Any] = {"encoder": "dws", "dws_channels": (4, 4), "encoder_hidden": (64,), "latent": 32}
 DWS |= {"variational": False, "restart": False, "encoder_epochs": 1, "window": 2, "history_window": 32}
-DWS |= {"candidates": 32, "full_skill": 0, "step_size": 0.3}
+DWS |= {"candidates": 32, "rule": "oful"}
 
 TUNING: dict[str, Method] = {}
 for step in (0.1, 0.3, 1.0):
@@ -27,9 +27,10 @@ for step in (0.1, 0.3):
         settings = {"step_size": step, "optimism": optimism, "fourier_features": 0}
         TUNING[f"OccupancyES step_size={step} optimism={optimism}"] = rl.OccupancyES, settings
 for name in SETS:
-    for optimism in (1, 10):
-        settings = DWS | {"decision_set": name, "rule": "oful", "optimism": optimism}
-        TUNING[f"RepES {name} optimism={optimism}"] = rl.RepES, settings
+    for step, full_skill in ((0.1, 0), (0.3, 0.8)):
+        for optimism in (1, 10):
+            settings = DWS | {"decision_set": name, "step_size": step, "full_skill": full_skill, "optimism": optimism}
+            TUNING[f"RepES {name} step_size={step} full_skill={full_skill} optimism={optimism}"] = rl.RepES, settings
 
 METHODS: dict[str, Method] = {"ES": (rl.ES, {})}
 
