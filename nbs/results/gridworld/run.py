@@ -32,7 +32,16 @@ for name in SETS:
             settings = DWS | {"decision_set": name, "step_size": step, "full_skill": full_skill, "optimism": optimism}
             TUNING[f"RepES {name} step_size={step} full_skill={full_skill} optimism={optimism}"] = rl.RepES, settings
 
-METHODS: dict[str, Method] = {"ES": (rl.ES, {})}
+METHODS: dict[str, Method] = {
+    "ES": (rl.ES, {}),
+    "ES step 0.3": (rl.ES, {"step_size": 0.3}),
+    "ES top 5": (rl.ES, {"top_directions": 5}),
+    "OccupancyES": TUNING["OccupancyES step_size=0.3 optimism=5"],
+    "RepES fixed weight": TUNING["RepES policy step_size=0.1 full_skill=0 optimism=1"],
+    "RepES policy set": TUNING["RepES policy step_size=0.3 full_skill=0.8 optimism=10"],
+    "RepES history set": TUNING["RepES history step_size=0.3 full_skill=0.8 optimism=1"],
+    "RepES latent set": TUNING["RepES latent step_size=0.3 full_skill=0.8 optimism=1"],
+}
 
 
 def path(world: rl.GaussianGridWorld, policy: rl.Policies) -> str:
