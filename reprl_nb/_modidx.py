@@ -394,6 +394,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                         'reprl_nb.agents.rep_es.trust': ('rep_es.html#trust', 'reprl_nb/agents/rep_es.py')},
             'reprl_nb.agents.rep_pg': { 'reprl_nb.agents.rep_pg.RepPG': ('rep_pg.html#reppg', 'reprl_nb/agents/rep_pg.py'),
                                         'reprl_nb.agents.rep_pg.RepPG._build': ('rep_pg.html#reppg._build', 'reprl_nb/agents/rep_pg.py'),
+                                        'reprl_nb.agents.rep_pg.RepPG._followed': ( 'rep_pg.html#reppg._followed',
+                                                                                    'reprl_nb/agents/rep_pg.py'),
                                         'reprl_nb.agents.rep_pg.RepPG._regularise': ( 'rep_pg.html#reppg._regularise',
                                                                                       'reprl_nb/agents/rep_pg.py'),
                                         'reprl_nb.agents.rep_pg.RepPG._train': ('rep_pg.html#reppg._train', 'reprl_nb/agents/rep_pg.py'),

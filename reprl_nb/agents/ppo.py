@@ -163,15 +163,15 @@ class OnPolicy(Agent[P]):
                 with torch.enable_grad():
                     outputs, values = networks(data.inputs[rows])
                     new, entropy = networks.log_chance(outputs, actions[index])
-                    ratio, value_loss = (new - old[index]).exp(), (values - targets[index]).square().mean()
-                    policy_loss = clipped_loss(ratio, gain, settings.clip)
+                    log_ratio, value_loss = new - old[index], (values - targets[index]).square().mean()
+                    policy_loss = clipped_loss(log_ratio.exp(), gain, settings.clip)
                     loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
                     (grad,) = torch.autograd.grad(loss, networks.params)
                 length = grad[: networks.layout.n_params].norm()
                 grad = self._regularise(grad)
                 self.optimiser.step(grad * (settings.max_grad_norm / (grad.norm() + 1e-6)).clamp(max=1))
-                moved = ratio.detach() - 1
-                kl, clipped = (moved - moved.log1p()).mean(), (moved.abs() > settings.clip).float().mean()
+                moved = log_ratio.detach().expm1()
+                kl, clipped = (moved - log_ratio.detach()).mean(), (moved.abs() > settings.clip).float().mean()
                 notes.append(torch.stack([policy_loss, value_loss, entropy, kl, clipped, length]).detach())
         self.optimiser.flush()
         if not networks.params.isfinite().all():

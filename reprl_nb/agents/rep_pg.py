@@ -6,6 +6,7 @@
 __all__ = ['pull', 'RepPGSettings', 'RepPG']
 
 # %% ../../nbs/57_rep_pg.ipynb #imports
+import math
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from .policy_bandit import BanditSettings, Forecasts, PolicyBandit
 from .ppo import PAPER, Labelled, OnPolicy, PPOSettings
 from .settings import Part, setting
 from ..encoders.mlp import PROBES
+from ..policies import Array
 
 # %% ../../nbs/57_rep_pg.ipynb #pull
 def pull(params: Tensor, anchor: Tensor, weight: float) -> Tensor:
@@ -27,7 +29,7 @@ def pull(params: Tensor, anchor: Tensor, weight: float) -> Tensor:
 class RepPGSettings(PPOSettings, BanditSettings):
     "The settings of `RepPG`."
 
-    regulariser: float = setting(0.03, "Weight of the distance to the bandit's choice, ζ", ge=0)
+    regulariser: float = setting(0.003, "Weight of the distance to the bandit's choice, ζ", ge=0)
     noise_std: float = setting(0.005, "Size of the decision set's perturbations, ν", gt=0)
     choice: Literal["bandit", "random"] = setting("bandit", "bandit, or random for the control")
     choose_every: Literal["chunk", "step"] = setting("chunk", "Choose once for each chunk, or at each gradient step")
@@ -74,6 +76,12 @@ class RepPG(OnPolicy[RepPGSettings]):
 
         self.past, self._anchor = bandit.extend(self.past, policy.params), None
         super()._train(data)
+        self._log(followed=self._followed(policy.params[0]))
+
+    def _followed(self, before: Array) -> float:
+        "How much of the way from `before` to θ̃ the policy has gone."
+        way = np.zeros(1) if self._anchor is None else self._anchor.cpu().numpy() - before
+        return float((self.policy.params[0] - before) @ way / (way @ way)) if way.any() else math.nan
 
     def _regularise(self, grad: Tensor) -> Tensor:
         settings, actor = self.settings, self.networks.actor
