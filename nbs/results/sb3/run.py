@@ -1,4 +1,4 @@
-"""Train Stable-Baselines3's TD3 or SAC with our default settings: `python run.py TD3 SEED >> curves.csv`."""
+"""Train Stable-Baselines3's TD3 or SAC with our default settings: `python run.py TD3 SEED >> peer.csv`."""
 
 import sys
 
