@@ -46,7 +46,7 @@ def test_noise_spans_and_respects_uneven_bounds(name):
 
 @every_agent
 def test_unsuitable_tasks_are_refused(name):
-    with pytest.raises(ValueError, match=r"needs continuous actions.*use ES"):
+    with pytest.raises(ValueError, match=r"needs continuous actions.*use PPO or the ES family"):
         make(name, "CartPole-v1")
     with pytest.raises(ValueError, match="finite bounds"):
         make(name, partial(Point, high=np.inf))

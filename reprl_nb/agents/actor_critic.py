@@ -56,7 +56,7 @@ class Inputs:
         return _bag(self.obs.tocsc(), table) if self.sparse else torch.mm(self.obs.T, table)
 
 # %% ../../nbs/54_actor_critic.ipynb #pass
-_SLOPES = {"relu": (torch.ops.aten.threshold_backward, 0), "tanh": (torch.ops.aten.tanh_backward,)}
+_SLOPES: dict[str, Any] = {"relu": (torch.ops.aten.threshold_backward, 0), "tanh": (torch.ops.aten.tanh_backward,)}
 
 
 def _layers(layouts: tuple[Layout, Layout], vector: Tensor) -> list[Layers]:
@@ -83,7 +83,7 @@ class _Both(torch.autograd.Function):
         networks, widths = ctx.networks, [len(layers[0][1]) for layers in ctx.networks.layers]
         (slope, *options), first = _SLOPES[networks.layout.activation], slopes[0].new_empty(len(slopes[0]), sum(widths))
         for g, layers, grads, seen, part in zip(
-            slopes, networks.layers, networks.grads, ctx.seen, first.split(widths, 1), strict=True
+            slopes, networks.layers, networks.grads, ctx.seen, torch.split(first, widths, 1), strict=True
         ):
             for depth in reversed(range(1, len(layers))):
                 torch.mm(g.T, seen[depth - 1], out=grads[depth][0])
@@ -92,7 +92,7 @@ class _Both(torch.autograd.Function):
                 slope.grad_input(g, seen[depth - 1], *options, grad_input=g)
             if not seen:
                 part.copy_(g)
-        weights, biases = ctx.inputs.transposed_times(first).T.split(widths), first.sum(0).split(widths)
+        weights, biases = torch.split(ctx.inputs.transposed_times(first).T, widths), torch.split(first.sum(0), widths)
         for grads, *found in zip(networks.grads, weights, biases, strict=True):
             grads[0][0][:], grads[0][1][:] = found
         return networks.grad.clone(), None, None

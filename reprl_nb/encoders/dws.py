@@ -95,5 +95,7 @@ class DWS(nn.Module):
         return torch.cat([part.flatten(1) for part in parts] + [biases.mean(1) for _, biases in layers[:-1]], 1)
 
     def forward(self, params: Tensor, context: Context | None = None) -> Tensor:
-        features: Tensor = self.network(torch.cat([self._pool(part, context) for part in params.split(self.chunk)]))
+        features: Tensor = self.network(
+            torch.cat([self._pool(part, context) for part in torch.split(params, self.chunk)])
+        )
         return features
