@@ -38,7 +38,13 @@ website:
           - 65_policy_critics.ipynb
           - 66_gope.ipynb
       - section: Experiments
-        contents: [70_es_results.ipynb, 71_gridworld_results.ipynb, 72_minatar_results.ipynb, 73_off_policy_results.ipynb]
+        contents:
+          - 70_es_results.ipynb
+          - 71_gridworld_results.ipynb
+          - 72_minatar_results.ipynb
+          - 73_gope_results.ipynb
+          - 74_gope_ablations.ipynb
+          - 75_claims.ipynb
       - section: How to
         contents: [80_own_env.ipynb, 81_own_encoder.ipynb]
       - section: The lab

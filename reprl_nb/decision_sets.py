@@ -97,7 +97,7 @@ def latent_space(search: Search, spread: float = 1.0, inverted: int = 4) -> Arra
     best = noise[np.argsort(-search.score(centre + noise), kind="stable")[:inverted]]
     targets = z.new_tensor(centre + np.concatenate([best, -best]))
     radius = spread * search.noise_std * math.sqrt(len(search.params))  # The length of a perturbation in policy space
-    return search.params + (invert(search.encode, nearby[0], targets, radius) - nearby[0]).numpy()
+    return np.asarray(search.params + (invert(search.encode, nearby[0], targets, radius) - nearby[0]).numpy())
 
 
 DECISION_SETS: dict[str, DecisionSet] = {"policy": policy_space, "history": history_space, "latent": latent_space}

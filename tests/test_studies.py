@@ -174,6 +174,18 @@ def test_our_own_study_files_are_valid(path):
         assert planned.steps % settings.eval_every == 0
 
 
+@pytest.mark.verify
+@pytest.mark.parametrize("path", OURS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_our_own_study_files_run_at_a_tiny_budget(path):
+    study = rl.Study.read(path)
+    agents = [agent.model_copy(update={"settings": small(agent.agent) | agent.settings}) for agent in study.agents]
+    envs = [task.model_copy(update={"steps": 50}) for task in study.envs]
+    settings = study.settings | {"max_episode_steps": 10, "eval_every": 25, "eval_episodes": 1}
+    tiny = rl.Study(agents=agents, envs=envs, seeds=1, settings=settings)
+    curves = rl.run_study(tiny, "study", workers=1, progress=False)
+    assert len(curves) == 3 * len(tiny.plan(Path("study")))
+
+
 def test_the_demo(capsys):
     assert main(["demo", "--steps", "10000"]) == 0
     table = capsys.readouterr().out
