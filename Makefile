@@ -30,9 +30,10 @@ export: .venv/dev  # After editing a notebook
 	$(BIN)/nbdev-export
 	$(BIN)/nbdev-clean
 
+docs: QUARTO_OPTIONS := --n-workers 1  # Parallel workers render from copies, which cannot see the root _quarto.yml
 readme docs: .venv/dev
 	@command -v quarto > /dev/null || { echo "make $@ needs Quarto: https://quarto.org"; exit 1; }
-	$(BIN)/nbdev-$@
+	$(BIN)/nbdev-$@ $(QUARTO_OPTIONS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11+ is needed: make PYTHON=...")'

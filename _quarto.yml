@@ -2,9 +2,12 @@ format:
   html:
     theme: cosmo
     toc: true
-    keep-md: true
     html-math-method: mathml
-  commonmark: default
+    code-overflow: wrap
+    grid:
+      body-width: 1000px
+    include-in-header:
+      text: "<style>pre code { font-size: 0.8rem }</style>"
 
 website:
   search: true
