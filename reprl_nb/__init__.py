@@ -7,8 +7,8 @@ __all__ = ['Agent', 'evaluate', 'load', 'ES', 'RepES', 'OccupancyES', 'RepRL', '
            'make_env', 'SparseReward', 'GaussianGridWorld', 'MDP', 'Spaces', 'Episode', 'Layout', 'Policies',
            'RidgePosterior', 'OFUL', 'Thompson', 'Context', 'MLPEncoder', 'ProbeEncoder', 'KernelEncoder', 'DWS', 'LPE',
            'Search', 'CheckpointError', 'train', 'Study', 'Variant', 'Task', 'run_study', 'StudyError', 'read_curves',
-           'mean_curves', 'summarise', 'iqm', 'probability_of_improvement', 'normalised_aggregate', 'plot_history',
-           'plot_curves', 'record', 'report']
+           'mean_curves', 'summarise', 'final_returns', 'iqm', 'probability_of_improvement', 'normalised_aggregate',
+           'plot_history', 'plot_curves', 'record', 'report']
 
 # %% ../nbs/98_package.ipynb #imports
 from .agents.base import Agent, evaluate, load
@@ -33,7 +33,14 @@ from .lab.curves import read_curves
 from .lab.plots import plot_curves, plot_history, record
 from .lab.report import report
 from .lab.runs import train
-from .lab.statistics import iqm, mean_curves, normalised_aggregate, probability_of_improvement, summarise
+from reprl_nb.lab.statistics import (
+    final_returns,
+    iqm,
+    mean_curves,
+    normalised_aggregate,
+    probability_of_improvement,
+    summarise,
+)
 from .lab.studies import StudyError, run_study
 from .lab.study_files import Study, Task, Variant
 from .policies import Layout, Policies
@@ -85,6 +92,7 @@ _all_ = [
     "read_curves",
     "mean_curves",
     "summarise",
+    "final_returns",
     "iqm",
     "probability_of_improvement",
     "normalised_aggregate",

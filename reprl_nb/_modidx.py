@@ -601,6 +601,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'reprl_nb.lab.statistics': { 'reprl_nb.lab.statistics._estimate': ('statistics.html#_estimate', 'reprl_nb/lab/statistics.py'),
                                          'reprl_nb.lab.statistics._finals': ('statistics.html#_finals', 'reprl_nb/lab/statistics.py'),
                                          'reprl_nb.lab.statistics._iqm': ('statistics.html#_iqm', 'reprl_nb/lab/statistics.py'),
+                                         'reprl_nb.lab.statistics.final_returns': ( 'statistics.html#final_returns',
+                                                                                    'reprl_nb/lab/statistics.py'),
                                          'reprl_nb.lab.statistics.iqm': ('statistics.html#iqm', 'reprl_nb/lab/statistics.py'),
                                          'reprl_nb.lab.statistics.mean_curves': ( 'statistics.html#mean_curves',
                                                                                   'reprl_nb/lab/statistics.py'),

@@ -55,14 +55,15 @@ def checked(curves: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(f"The columns {missing} are missing; found {list(curves)}.")
     if curves.empty:
         raise ValueError("No run has reached its budget. Finish the study, or run it with fewer steps.")
-    curves = curves[COLUMNS].assign(**curves[COLUMNS[2:]].apply(pd.to_numeric, errors="coerce"))
-    for problem, rows in {
-        "a value that is missing or not a number": ~np.isfinite(curves[COLUMNS[2:]]).all(axis=1),
-        "two rows": curves.duplicated(COLUMNS[:-1]),
-    }.items():
+    typed = curves[COLUMNS]
+    curves = typed.assign(**typed[COLUMNS[2:]].apply(pd.to_numeric, errors="coerce"))
+    problems = {f"no number as its {name}": ~np.isfinite(curves[name]) for name in COLUMNS[2:]}
+    for name in COLUMNS[:2]:  # As in a spreadsheet's row of totals
+        problems[f"no {name}"] = (curves[name] == "") & (curves[name] != "").any()
+    problems["the same run and step as an earlier one"] = curves.duplicated(COLUMNS[:-1])
+    for problem, rows in problems.items():
         if rows.any():
-            first = curves[rows].iloc[0]
-            raise ValueError(f"{Key(*first[:3])} has {problem} at step {first.env_steps}.")
+            raise ValueError(f"A row has {problem}: {typed[rows].iloc[0].to_dict()}.")
     return curves
 
 # %% ../../nbs/85_curves.ipynb #align
