@@ -44,22 +44,30 @@ def read_curves(
             warnings.warn(f"Left out, since they are unfinished: {'; '.join(unfinished)}.", stacklevel=2)
         path = path / "curves.csv"
     try:
-        return checked(read_table(path))
+        table = read_table(path)
+        if table.empty and set(COLUMNS) <= set(table):
+            raise ValueError("No run has reached its budget. Finish the study, or run it with fewer steps.")
+        return checked(table)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
 def checked(curves: pd.DataFrame) -> pd.DataFrame:
     "The five columns, provided that each evaluation is there once and is a number."
+    if not isinstance(curves, pd.DataFrame):
+        raise TypeError(
+            f"Expected one table of curves, got a {type(curves).__name__}. "
+            "read_curves reads a study's folder, and pandas.concat joins several tables."
+        )
     if missing := [name for name in COLUMNS if name not in curves]:
         raise ValueError(f"The columns {missing} are missing; found {list(curves)}.")
     if curves.empty:
-        raise ValueError("No run has reached its budget. Finish the study, or run it with fewer steps.")
+        raise ValueError("The table of curves has no rows.")
     typed = curves[COLUMNS]
     curves = typed.assign(**typed[COLUMNS[2:]].apply(pd.to_numeric, errors="coerce"))
     problems = {f"no number as its {name}": ~np.isfinite(curves[name]) for name in COLUMNS[2:]}
     for name in COLUMNS[:2]:  # As in a spreadsheet's row of totals
-        problems[f"no {name}"] = (curves[name] == "") & (curves[name] != "").any()
+        problems[f"no {name}"] = curves[name].isna() | ((curves[name] == "") & (curves[name] != "").any())
     problems["the same run and step as an earlier one"] = curves.duplicated(COLUMNS[:-1])
     for problem, rows in problems.items():
         if rows.any():

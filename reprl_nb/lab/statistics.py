@@ -101,9 +101,11 @@ def summarise(curves: pd.DataFrame) -> pd.DataFrame:
 
 # %% ../../nbs/86_statistics.ipynb #finals
 def final_returns(curves: pd.DataFrame) -> pd.DataFrame:
-    "For each task and agent: the final return of every seed, and their median."
-    last = pd.DataFrame({key: table.iloc[:, -1] for key, table in align(curves).items()}).T
-    return last.assign(median=last.median(axis=1)).rename_axis(["env", "agent"])
+    "Each seed's return, and their median, at the last evaluation that all agents on a task share."
+    tables = align(curves)
+    last = pd.DataFrame({key: table.iloc[:, -1] for key, table in tables.items()}).T
+    steps = [table.columns[-1] for table in tables.values()]
+    return last.assign(median=last.median(axis=1), env_steps=steps).rename_axis(["env", "agent"])
 
 # %% ../../nbs/86_statistics.ipynb #aggregate
 def normalised_aggregate(
