@@ -26,6 +26,7 @@ import filelock
 import loky
 import numpy as np
 import pandas as pd
+import torch
 
 from ..agents.base import AGENTS, Agent, load, whole_number
 from ..agents.settings import MACHINE_SETTINGS, OWN, Settings, choose, plain
@@ -131,10 +132,12 @@ def machine() -> dict[str, Any]:
     "The versions and hardware in use. The commit is known if the package was installed from git."
     packages = ("reprl_nb", "gymnasium", "mujoco", "numpy", "scipy", "torch")
     origin = json.loads(metadata.distribution("reprl_nb").read_text("direct_url.json") or "{}")
+    name = torch.cpu.get_capabilities()["cpu_name"] if hasattr(torch.cpu, "get_capabilities") else "CPU"
+    processor = f"{name} ({torch.backends.cpu.get_cpu_capability()})"  # These decide how sums are rounded
     return {
         "commit": origin.get("vcs_info", {}).get("commit_id"),
         "versions": {"python": platform.python_version()} | {name: metadata.version(name) for name in packages},
-        "hardware": f"{platform.system()} {platform.machine()}, {loky.cpu_count()} cores",
+        "hardware": f"{platform.system()} {platform.machine()}, {processor}, {loky.cpu_count()} cores",
     }
 
 # %% ../../nbs/82_runs.ipynb #run
