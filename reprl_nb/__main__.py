@@ -7,7 +7,9 @@ __all__ = ['main']
 
 # %% ../nbs/90_command_line.ipynb #imports
 import json
+import os
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import field, make_dataclass
@@ -75,7 +77,7 @@ def _train(args: list[str]) -> None:
     if len(agent.history) == 1:
         print(f"That row is the untrained policy: the next is due at --eval-every {agent.settings.eval_every}.")
     with closing(agent):
-        print(f"The final policy returns {evaluate(agent).mean():.1f} over 10 episodes. Saved in {given['out']}")
+        print(f"The final policy returns {evaluate(agent).mean():z.1f} over 10 episodes. Saved in {given['out']}")
 
 
 def _train_help(agent: str, env: str, /) -> None:
@@ -120,8 +122,17 @@ def _report(folder: Path, /, baseline: str | None = None) -> None:
         baseline: The agent to compare the others with; by default the first.
     """
     summary = report(folder, baseline)["summary"]
-    print(summary.to_string(index=False, float_format="{:.1f}".format))
+    print(summary.to_string(index=False, float_format="{:z.1f}".format))
     print(f"\nThe whole report: {folder / 'report' / 'index.html'}")
+
+
+def _users_frames(error: BaseException | None) -> list[traceback.FrameSummary]:
+    "Where the error and its causes passed through code that is neither ours nor an installed library's."
+    if error is None:
+        return []
+    libraries = (str(Path(__file__).parent) + os.sep, sys.prefix + os.sep, sys.base_prefix + os.sep, "<")
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(libraries)]
+    return frames + _users_frames(error.__cause__)
 
 
 def main(args: list[str]) -> int:
@@ -133,7 +144,7 @@ def main(args: list[str]) -> int:
         else:
             tyro.extras.subcommand_cli_from_dict(commands, prog="python -m reprl_nb", args=args)
     except (OSError, StudyError, ValueError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(*traceback.format_list(_users_frames(error)), f"error: {error}", sep="", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("\nStopped. The same command resumes.", file=sys.stderr)

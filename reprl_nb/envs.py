@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Env', 'EnvFactory', 'SPARSE_TASKS', 'DEFAULT_CAP', 'SparseReward', 'make_env', 'env_factory', 'open_env', 'env_name',
-           'registered_id', 'episode_cap', 'take_step', 'check_finite']
+           'registered_id', 'episode_cap', 'start_episode', 'take_step', 'check_finite']
 
 # %% ../nbs/20_envs.ipynb #imports
 import dataclasses
@@ -167,6 +167,14 @@ def episode_cap(env: Env, max_episode_steps: int | None) -> int:
     return max_episode_steps or (env.spec and env.spec.max_episode_steps) or DEFAULT_CAP
 
 
+def start_episode(env: Env, seed: int | None) -> Any:
+    "The first observation."
+    result = env.reset(seed=seed)
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise ValueError(f"{env_name(env)}.reset must return obs and info, as in Gymnasium.")
+    return result[0]
+
+
 def take_step(env: Env, action: Any) -> tuple[Any, float, bool, bool]:
     "The observation, the reward, and whether the episode terminated or was truncated."
     result = env.step(action)
@@ -174,7 +182,11 @@ def take_step(env: Env, action: Any) -> tuple[Any, float, bool, bool]:
         raise ValueError(
             f"{env_name(env)}.step must return obs, reward, terminated, truncated and info, as in Gymnasium."
         )
-    return result[0], float(result[1]), bool(result[2]), bool(result[3])
+    try:
+        reward = float(result[1])
+    except TypeError:
+        raise ValueError(f"{env_name(env)}.step must return one number as its reward, got {result[1]!r}.") from None
+    return result[0], reward, bool(result[2]), bool(result[3])
 
 
 def check_finite(obs: Any, reward: float, name: str, step: int, seed: int) -> None:

@@ -72,7 +72,10 @@ class Spaces:
     def flatten(self, obs: Any) -> NDArray[Any]:
         "One observation as a vector, `(obs_dim,)`."
         space = self.observation_space
-        flat = np.array(obs if isinstance(space, Box) else flatten(space, obs), dtype=np.float64).ravel()
+        if not isinstance(space, Box):
+            _check_choices(space, obs)
+            obs = flatten(space, obs)
+        flat = np.array(obs, dtype=np.float64).ravel()
         if len(flat) != self.obs_dim:
             raise ValueError(f"An observation has {len(flat)} values, but the space {space} has {self.obs_dim}.")
         return flat
@@ -96,6 +99,22 @@ class Spaces:
         if self.discrete:
             return np.asarray(np.eye(self.action_dim)[np.ravel(actions) - space.start])
         return np.asarray((actions.reshape(len(actions), -1) - self.centre) / np.where(self.radius, self.radius, 1))
+
+
+def _check_choices(space: Space[Any], obs: Any) -> None:
+    "Gymnasium's one-hot code would turn most wrong values into another observation, silently."
+    match space:
+        case Dict():
+            for key, part in space.items():
+                _check_choices(part, obs[key])
+        case Tuple():
+            for part, value in zip(space, obs, strict=False):
+                _check_choices(part, value)
+        case Discrete() | MultiDiscrete():
+            values, first = np.ravel(obs), np.ravel(space.start)
+            end = first + np.ravel(space.n if isinstance(space, Discrete) else space.nvec)
+            if len(values) != len(first) or not ((first <= values) & (values < end)).all():
+                raise ValueError(f"The observation {obs!r} is not in its space, {space}.")
 
 
 def _unstack(space: Space[Any], obs: Any) -> tuple[list[Any], bool]:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from toys import AGENTS, ES_FAMILY, OFF_POLICY, ON_POLICY, Flat, Fragile, Point, Sampled, encoder, make
+from toys import AGENTS, ES_FAMILY, OFF_POLICY, ON_POLICY, Flat, Fragile, Point, Sampled, Sloppy, encoder, make
 
 import reprl_nb as rl
 
@@ -125,6 +125,16 @@ def test_other_spaces(name, observations):
 def test_a_nan_is_reported_with_its_place(name):
     with pytest.raises(ValueError, match="Fragile returned a NaN or infinite reward at step 4 "):
         make(name, Fragile, eval_episodes=0).learn(300)
+
+
+@pytest.mark.parametrize("name", ["ES", "PPO", "TD3"])
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [("no info", "reset must return obs and info"), ("no return", "reset must"), ("vector", "step must return one")],
+)
+def test_a_slip_in_an_environment_is_named(name, slip, message):
+    with pytest.raises(ValueError, match=f"Sloppy.{message}"):
+        make(name, partial(Sloppy, slip), eval_episodes=0).learn(30)
 
 
 @every_agent

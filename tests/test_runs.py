@@ -148,7 +148,7 @@ def test_own_parts_from_the_command_line():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("Es CartPole-v1", "Unknown agent 'Es'"),
+        ("Es CartPole-v1", "Unknown agent 'Es'. Did you mean 'ES'"),
         ("ES CartPol-v1", "Unknown environment"),
         ("ES nowhere:Env", "Cannot import the env"),
         ("ES CartPole-v1 --directions many", "directions='many'"),
@@ -158,4 +158,19 @@ def test_own_parts_from_the_command_line():
 )
 def test_a_bad_command_says_why_and_writes_nothing(flags, message, capsys):
     assert main(["train", *flags.split(), "--steps", "10", "--out", "run"]) == 1
-    assert message in capsys.readouterr().err and not Path("run").exists()
+    error = capsys.readouterr().err
+    assert error.startswith("error: ") and message in error and not Path("run").exists()
+
+
+@pytest.mark.parametrize(("slip", "line"), [("init", "len(self.length)"), ("shapes", "np.ones(3)")])
+def test_a_bug_in_the_users_code_is_shown_with_its_line(slip, line, capsys):
+    flags = ["toys:Sloppy", "--env-kwargs", f'{{"slip": "{slip}"}}', "--steps", "10", "--out", "run"]
+    assert main(["train", "ES", *flags]) == 1
+    error = capsys.readouterr().err
+    assert "toys.py" in error and line in error and "base.py" not in error
+
+
+def test_a_report_on_one_run_points_to_its_curve(capsys):
+    rl.train("ES", Point, 10, "run", **small("ES"))
+    assert main(["report", "run"]) == 1
+    assert "is one run" in capsys.readouterr().err

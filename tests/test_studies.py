@@ -68,6 +68,7 @@ def test_a_file_as_people_save_it():
         ("length", "lenght", "lenght"),
         ("seeds = 2", "seeds = 0", "seeds"),
         ("steps = 100", "", "'steps' is missing"),
+        ("0.3", "False", "true and false in lower case"),
         ("steps = 100", "steps = 10", "never be evaluated"),
         ("directions", "seed", "cannot be a setting"),
         ("bruité", "a\\nb", "one line"),
@@ -77,6 +78,12 @@ def test_a_mistake_is_named_before_anything_runs(old, new, message):
     with pytest.raises(ValueError, match=message):
         run(write(STUDY.replace(old, new)))
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("line", ["steps = 100", "seeds = 2"])
+def test_a_key_below_a_table_gets_a_hint(line):
+    with pytest.raises(ValueError, match="go above the first"):
+        run(write(STUDY.replace(line, "").replace("[settings]", f"[settings]\n{line}")))
 
 
 def test_finished_runs_are_skipped_and_a_study_can_grow():

@@ -90,6 +90,23 @@ class Fragile(Point):
         return np.nan if self.left <= 0 and self.how == "nan" else super().reward()
 
 
+class Sloppy(Point):
+    """Has one of the slips of a first environment."""
+
+    def __init__(self, slip):
+        super().__init__()
+        self.slip = slip
+        if slip == "init":
+            self.length = len(self.length)
+
+    def reset(self, **kwargs):
+        obs, info = super().reset(**kwargs)
+        return {"no info": obs, "no return": None}.get(self.slip, (obs, info))
+
+    def reward(self):
+        return self.x @ np.ones(3) if self.slip == "shapes" else -(self.x**2)
+
+
 class DiesOnce(Point):
     """Kills its process after some steps, unless the file `flag` shows that this has happened already."""
 

@@ -194,7 +194,7 @@ class Agent(Stateful, ABC, Generic[S]):
             while self.env_steps < until:
                 self._finish_round(*self._collect())
                 if progress:
-                    bar.set_postfix_str(f"return {self._rows[-1]['eval_return']:.1f}", refresh=False)
+                    bar.set_postfix_str(f"return {self._rows[-1]['eval_return']:z.1f}", refresh=False)
                     bar.update(min(self.env_steps, until) - start - bar.n)
                 if callback and (carry_on := callback(self)) is not None and not carry_on:
                     break

@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from .experience import Stream
-from ..envs import check_finite, take_step
+from ..envs import check_finite, start_episode, take_step
 from ..policies import Array
 from ..rollouts.general import report_cap
 from ..spaces import Spaces
@@ -69,7 +69,7 @@ class Streams:
                         finals[t, i] = final
                     returns.append(totals[i])
                     ended[t, i], seeds[i], firsts[i], totals[i] = True, int(rng.integers(2**31)), t + 1, 0.0
-                    new = stream.env.reset(seed=seeds[i])[0]
+                    new = start_episode(stream.env, seeds[i])
                 slot[i], latest[i] = new if plain else flatten(new), new
             rewards[t] = earned
             if not (np.isfinite(rewards[t]).all() and np.isfinite(obs[t + 1]).all()):

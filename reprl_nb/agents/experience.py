@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from ..checkpoints import Stateful
-from ..envs import Env, EnvFactory, check_finite, env_name, episode_cap, open_env, take_step
+from ..envs import Env, EnvFactory, check_finite, env_name, episode_cap, open_env, start_episode, take_step
 from ..policies import Array
 from ..rollouts.general import report_cap
 from ..spaces import Spaces
@@ -82,7 +82,7 @@ class Stream(Stateful):
         return env
 
     def _reset(self, seed: int) -> Array:
-        obs = self.spaces.flatten(self.env.reset(seed=seed)[0])
+        obs = self.spaces.flatten(start_episode(self.env, seed))
         check_finite(obs, 0.0, self.name, 0, seed)
         return obs
 

@@ -51,8 +51,9 @@ Value = TypeVar("Value")
 
 
 def _unknown(kind: str, name: object, known: Iterable[str]) -> str:
-    close = get_close_matches(str(name), known, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"The choices are: {', '.join(known) or 'none'}."
+    lower = {option.lower(): option for option in known}
+    close = get_close_matches(str(name).lower(), lower, n=1)
+    hint = f"Did you mean {lower[close[0]]!r}?" if close else f"The choices are: {', '.join(known) or 'none'}."
     return f"Unknown {kind} {name!r}. {hint}"
 
 
@@ -77,7 +78,7 @@ def validate(model: type[Model], values: Mapping[str, Any], kind: str = "setting
             elif problem["type"] == "missing":
                 message = f"The {kind} {name!r} is missing."
             elif name:
-                message = f"{name}={problem['input']!r}: {message}."
+                message = f"{name}={problem['input']!r}: {message}" + ("" if message.endswith((".", "?")) else ".")
             problems.setdefault(name, message)
         raise ValueError("\n".join(problems.values())) from None
 

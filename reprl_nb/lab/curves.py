@@ -41,12 +41,13 @@ def read_curves(
     path = Path(path)
     if path.is_dir():
         if unfinished := read_record(path / "study.json").get("unfinished"):
-            warnings.warn(f"Left out, since they are unfinished: {'; '.join(unfinished)}.", stacklevel=2)
+            more = f", and {len(unfinished) - 5} more in study.json" if len(unfinished) > 5 else ""
+            warnings.warn(f"Left out, since they are unfinished: {'; '.join(unfinished[:5])}{more}.", stacklevel=2)
         path = path / "curves.csv"
     try:
         table = read_table(path)
         if table.empty and set(COLUMNS) <= set(table):
-            raise ValueError("No run has reached its budget. Finish the study, or run it with fewer steps.")
+            raise ValueError("No run has reached its budget. Finish the study, or lower `steps` in its file.")
         return checked(table)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

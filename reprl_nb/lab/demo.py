@@ -37,7 +37,7 @@ def demo(steps: float = 500_000, seed: int = 0, out: Path = Path("runs/demo")) -
         rows.append((cls.__name__, agent.env_steps, returns.mean(), returns.std(), folder / "checkpoint.pt"))
         curves.append(agent.history.assign(agent=cls.__name__, env=task, seed=seed)[COLUMNS])
     table = pd.DataFrame(rows, columns=["agent", "env steps", "return", "std", "open with rl.load"])
-    print(f"\nOver 10 new episodes:\n{table.to_string(index=False, float_format='{:.1f}'.format)}")
+    print(f"\nOver 10 new episodes:\n{table.to_string(index=False, float_format='{:z.1f}'.format)}")
     write_table(out / "curves.csv", pd.concat(curves))
     plot_curves(pd.concat(curves)).savefig(out / "curves.png", dpi=120)
     print(f"\nLearning curves: {out / 'curves.png'}")

@@ -22,7 +22,7 @@ from PIL import Image
 from ..agents.base import Agent, whole_number
 from ..agents.settings import choose
 from ..checkpoints import PathLike, atomic_write
-from ..envs import EnvFactory, env_name, make_env, open_env
+from ..envs import EnvFactory, env_name, make_env, open_env, start_episode
 from .statistics import mean_curves
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ def record(
     with closing(_filmable(source)) as task:
         fps = task.metadata.get("render_fps") or 20
         skip = math.ceil(fps / 25)  # Browsers slow down a GIF with shorter frames
-        obs, total, frames = task.reset(seed=seed)[0], 0.0, [_frame(task, width)]
+        obs, total, frames = start_episode(task, seed), 0.0, [_frame(task, width)]
         for step in range(1, whole_number("steps", steps) + 1):
             obs, reward, terminated, truncated, _ = task.step(agent.predict(obs)[0])
             total += float(reward)

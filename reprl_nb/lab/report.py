@@ -40,6 +40,8 @@ def report(
     folder = Path(folder)
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder. Name the one that holds curves.csv.")
+    if (folder / "run.json").exists() and not (folder / "curves.csv").exists():
+        raise ValueError(f"{folder} is one run, and a report needs a study. The run's history is in its curve.csv.")
     curves, record = read_curves(folder), read_record(folder / "study.json")
     agents = {agent: agent for agent in curves.agent}
     baseline = choose("baseline", baseline, agents) if baseline else curves.agent.iloc[0]
@@ -55,7 +57,7 @@ def report(
     page.append('<img src="curves.png" alt="Learning curves"><p>Bands and intervals are 95% bootstraps over seeds.</p>')
     for name, table in tables.items():
         write_table(folder / "report" / f"{name}.csv", table)
-        page += [f"<h2>{name}</h2>", table.to_html(index=False, na_rep="", float_format="{:.2f}".format)]
+        page += [f"<h2>{name}</h2>", table.to_html(index=False, na_rep="", float_format="{:z.2f}".format)]
     with atomic_write(folder / "report" / "curves.png") as file:
         plot_curves(curves).savefig(file, format="png", dpi=120)
     write_text(folder / "report" / "index.html", "\n".join(page))

@@ -83,6 +83,9 @@ def _read_entries(model: type[BaseModel], first: str, entries: Any) -> Any:
     return [validate(model, table, "key") if isinstance(table, dict) else table for table in tables]
 
 # %% ../../nbs/83_study_files.ipynb #study
+_ORDER = " In TOML, the study's own keys go above the first [table]."
+
+
 class Key(NamedTuple):
     "Which run of a study."
 
@@ -119,8 +122,10 @@ class Study(_Strict):
             study = validate(cls, tomllib.loads(Path(path).read_text("utf-8-sig")), "key")
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
+        except tomllib.TOMLDecodeError as error:
+            raise ValueError(f"{path}: {error}. TOML has text in quotes, and true and false in lower case.") from None
         except ValueError as error:
-            hint = " The study's own keys go above the first [table]." if "is missing" in str(error) else ""
+            hint = _ORDER if "is missing" in str(error) and "Did you mean" not in str(error) else ""
             raise ValueError(f"{path}: {error}{hint}") from None
         study._home = Path(path).resolve().parent
         return study
@@ -135,7 +140,8 @@ class Study(_Strict):
                 task, key = choose("environment", env, tasks), Key(label, env, seed)
                 given = self.settings | settings
                 if not (steps := task.steps or self.steps):
-                    raise ValueError(f"The key 'steps' is missing, for the study or for {env}.")
+                    hint = _ORDER if "steps" in given else ""
+                    raise ValueError(f"The key 'steps' is missing, for the study or for {env}.{hint}")
                 if clash := given.keys() & {"seed", "env", "env_kwargs"}:
                     raise ValueError(f"{clash.pop()!r} cannot be a setting: it comes from the study's seeds and envs.")
                 if key in runs:

@@ -19,7 +19,7 @@ from typing import Any, Protocol
 import loky
 import numpy as np
 
-from ..envs import Env, EnvFactory, check_finite, env_name, episode_cap, open_env, take_step
+from ..envs import Env, EnvFactory, check_finite, env_name, episode_cap, open_env, start_episode, take_step
 from ..policies import Policies
 
 # %% ../../nbs/22_rollouts.ipynb #episode
@@ -48,7 +48,7 @@ def run_episode(
 ) -> Episode:
     "Play one episode."
     name, flatten, rng = env_name(env), policy.spaces.flatten, policy.chance(seed)
-    obs = flatten(env.reset(seed=seed)[0])
+    obs = flatten(start_episode(env, seed))
     check_finite(obs, 0.0, name, 0, seed)
     observations, actions, rewards = [], [], []
     for step in range(1, cap + 1):
