@@ -17,6 +17,8 @@ Method = tuple[Any, dict[str, Any]]
 DWS: dict[str, Any] = {"encoder": "dws", "dws_channels": (4, 4), "encoder_hidden": (64,), "latent": 32}
 DWS |= {"variational": False, "restart": False, "encoder_epochs": 1, "window": 2, "history_window": 32}
 DWS |= {"candidates": 32, "rule": "oful"}
+LITERAL: dict[str, Any] = {"rule": "thompson", "bandit_weight": 1.0, "full_skill": 0, "match_length": False}
+LITERAL |= {"relative": False, "candidates": 1024, "window": 5}
 
 TUNING: dict[str, Method] = {}
 for step in (0.1, 0.3, 1.0):
@@ -37,6 +39,7 @@ METHODS: dict[str, Method] = {
     "ES step 0.3": (rl.ES, {"step_size": 0.3}),
     "ES top 5": (rl.ES, {"top_directions": 5}),
     "OccupancyES": TUNING["OccupancyES step_size=0.3 optimism=5"],
+    "RepES Algorithm 5": (rl.RepES, DWS | LITERAL),
     "RepES fixed weight": TUNING["RepES policy step_size=0.1 full_skill=0 optimism=1"],
     "RepES policy set": TUNING["RepES policy step_size=0.3 full_skill=0.8 optimism=10"],
     "RepES history set": TUNING["RepES history step_size=0.3 full_skill=0.8 optimism=1"],
