@@ -198,7 +198,8 @@ def test_the_demo(capsys):
     table = capsys.readouterr().out
     for name in ("ES", "RepES", "OccupancyES"):
         agent = rl.load(f"runs/demo/{name}/checkpoint.pt")
-        assert agent.params.any() and f"{rl.evaluate(agent, 10, 1000).mean():.1f}" in table
+        row = [name, str(agent.env_steps), f"{rl.evaluate(agent, 10, 1000).mean():z.1f}"]
+        assert agent.params.any() and row in [line.split()[:3] for line in table.splitlines()]
     assert Path("runs/demo/curves.png").stat().st_size > 5000
 
 
