@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from toys import AGENTS, ES_FAMILY, OFF_POLICY, ON_POLICY, Flat, Fragile, Point, Sampled, Sloppy, encoder, make
+from toys import AGENTS, ES_FAMILY, OFF_POLICY, ON_POLICY, VARIANTS, Flat, Fragile, Point, Sampled, Sloppy, make
 
 import reprl_nb as rl
 
@@ -19,29 +19,6 @@ def assert_same(agent, other):
     np.testing.assert_array_equal(agent.policy.params, other.policy.params)
     assert agent.env_steps == other.env_steps
     assert agent.history.equals(other.history)
-
-
-VARIANTS = [
-    *((name, {}) for name in AGENTS),
-    ("ES", {"hidden": (4,)}),
-    ("RepES", {"target": "inner", "restart": False, "relative": False, "encoder": "mlp", "sample_latent": True}),
-    ("RepES", {"hidden": (5, 5), "encoder": "lpe-dm", "rule": "oful", "variational": False}),
-    ("RepES", {"hidden": (5,), "encoder": "lpe-dm", "restart": False}),
-    ("RepES", {"encoder": encoder}),
-    ("RepES", {"encoder": "probe"}),
-    ("RepES", {"target": "inner", "restart": False, "decision_set": "history"}),
-    ("RepES", {"hidden": (5,), "encoder": "dws", "decision_set": "latent"}),
-    ("RepRL", {"preset": "paper"}),
-    *(("RepRL", {"decision_set": choice, "episodes": 2, "target": "inner"}) for choice in ("policy", "latent")),
-    ("RepRL", {"encoder": encoder}),
-    ("PPO", {"anneal_steps": 60, "normalise": False, "activation": "relu", "hidden": ()}),
-    ("RepPG", {"preset": "paper", "epochs": 1}),
-    ("RepPG", {"choice": "random", "decision_set": "history", "encoder": encoder}),
-    *(("TD3GOPE", {"encoder": choice}) for choice in ("lpe", "mlp", "params", "rpr", "none", encoder)),
-    ("TD3GOPE", {"variant": "v3", "log_generalisation": True}),
-    ("TD3GOPE", {"policy_buffer": 0}),
-    ("SACGOPE", {"variant": "v4", "extra_update": "current"}),
-]
 
 
 @pytest.mark.parametrize(("name", "settings"), VARIANTS)

@@ -159,3 +159,26 @@ class Sampled(gym.Env):
 
 def encoder(layout, width=5):
     return nn.Sequential(nn.Linear(layout.n_params, width), nn.Tanh(), nn.Dropout(0.1))
+
+
+VARIANTS = [
+    *((name, {}) for name in AGENTS),
+    ("ES", {"hidden": (4,)}),
+    ("RepES", {"target": "inner", "restart": False, "relative": False, "encoder": "mlp", "sample_latent": True}),
+    ("RepES", {"hidden": (5, 5), "encoder": "lpe-dm", "rule": "oful", "variational": False}),
+    ("RepES", {"hidden": (5,), "encoder": "lpe-dm", "restart": False}),
+    ("RepES", {"encoder": encoder}),
+    ("RepES", {"encoder": "probe"}),
+    ("RepES", {"target": "inner", "restart": False, "decision_set": "history"}),
+    ("RepES", {"hidden": (5,), "encoder": "dws", "decision_set": "latent"}),
+    ("RepRL", {"preset": "paper"}),
+    *(("RepRL", {"decision_set": choice, "episodes": 2, "target": "inner"}) for choice in ("policy", "latent")),
+    ("RepRL", {"encoder": encoder}),
+    ("PPO", {"anneal_steps": 60, "normalise": False, "activation": "relu", "hidden": ()}),
+    ("RepPG", {"preset": "paper", "epochs": 1}),
+    ("RepPG", {"choice": "random", "decision_set": "history", "encoder": encoder}),
+    *(("TD3GOPE", {"encoder": choice}) for choice in ("lpe", "mlp", "params", "rpr", "none", encoder)),
+    ("TD3GOPE", {"variant": "v3", "log_generalisation": True}),
+    ("TD3GOPE", {"policy_buffer": 0}),
+    ("SACGOPE", {"variant": "v4", "extra_update": "current"}),
+]
