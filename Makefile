@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint verify bench lab export readme docs
+.PHONY: demo test lint verify bench outputs lab export readme docs
 
 demo: .venv/base  # Train three agents on SparseHopper
 	$(BIN)/python -m reprl_nb demo
@@ -15,12 +15,17 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --config-file settings.ini
+	$(BIN)/lint-imports --no-cache --no-logo
 
 verify: .venv/dev  # The long learning checks
 	$(BIN)/pytest -m verify
 
 bench: .venv/dev  # Measure speed again, into the speed notebooks
-	$(BIN)/nbdev-test --file-glob '9[5-7]_speed*.ipynb' --flags bench --n-workers 0 --save
+	$(BIN)/nbdev-test --file-glob 'speed_*.ipynb' --flags bench --n-workers 0 --save
+	$(BIN)/nbdev-clean
+
+outputs: .venv/dev  # Store fresh outputs in every notebook, or in one: make outputs NB=nbs/theory/elbo.ipynb
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/nbdev-test $(NB) --save
 	$(BIN)/nbdev-clean
 
 lab: .venv/dev

@@ -1,64 +1,124 @@
 website:
   sidebar:
+    collapse-level: 2
     contents:
       - index.ipynb
       - section: Theory
-        contents: [10_tabular.ipynb, 11_occupancy.ipynb, 12_inner_trajectories.ipynb, 13_generalisation.ipynb, 14_elbo.ipynb]
-      - section: Policies and tasks
         contents:
-          - 19_spaces.ipynb
-          - 20_envs.ipynb
-          - 21_policies.ipynb
-          - 22_rollouts.ipynb
-          - 23_batched.ipynb
-          - 24_gridworld.ipynb
-          - 26_grid_rollouts.ipynb
-      - section: Bandits and encoders
+          - theory/linear_value.ipynb
+          - theory/inner_trajectories.ipynb
+          - theory/generalisation.ipynb
+          - theory/elbo.ipynb
+      - section: Results
         contents:
-          - 25_bandits.ipynb
-          - 30_encoders.ipynb
-          - 31_value_model.ipynb
-          - 32_lpe.ipynb
-          - 33_decision_sets.ipynb
-          - 34_dws.ipynb
-          - 35_encoders_compared.ipynb
-      - section: What agents share
-        contents: [40_settings.ipynb, 41_checkpoints.ipynb, 42_agent.ipynb, 43_policy_bandit.ipynb, 44_policy_search.ipynb]
-      - section: RepRL
-        contents: [50_es.ipynb, 51_rep_es.ipynb, 52_occupancy_es.ipynb, 53_rep_rl.ipynb]
-      - section: PPO and RepPG
-        contents: [54_actor_critic.ipynb, 55_chunks.ipynb, 56_ppo.ipynb, 57_rep_pg.ipynb]
-      - section: GOPE
-        contents:
-          - 60_experience.ipynb
-          - 61_networks.ipynb
-          - 62_off_policy.ipynb
-          - 63_td3.ipynb
-          - 64_sac.ipynb
-          - 65_policy_critics.ipynb
-          - 66_gope.ipynb
-      - section: Experiments
-        contents:
-          - 70_es_results.ipynb
-          - 71_gridworld_results.ipynb
-          - 72_minatar_results.ipynb
-          - 73_gope_results.ipynb
-          - 74_gope_ablations.ipynb
-          - 75_claims.ipynb
+          - results/es_results.ipynb
+          - results/gridworld_results.ipynb
+          - results/encoders_compared.ipynb
+          - results/minatar_results.ipynb
+          - results/gope_results.ipynb
+          - results/gope_ablations.ipynb
+          - results/claims.ipynb
       - section: How to
-        contents: [80_own_env.ipynb, 81_own_encoder.ipynb]
-      - section: The lab
         contents:
-          - 82_runs.ipynb
-          - 83_study_files.ipynb
-          - 84_studies.ipynb
-          - 85_curves.ipynb
-          - 86_statistics.ipynb
-          - 87_plots.ipynb
-          - 88_report.ipynb
-          - 89_demo.ipynb
-          - 90_command_line.ipynb
-      - section: Speed
-        contents: [95_speed_es.ipynb, 96_speed_off_policy.ipynb, 97_speed_on_policy.ipynb]
+          - howto/own_env.ipynb
+          - howto/own_encoder.ipynb
+          - howto/own_agent.ipynb
       - section: Reference
-        contents: [98_package.ipynb, 99_api.ipynb]
+        contents:
+          - reference/api.ipynb
+          - reference/speed_es.ipynb
+          - reference/speed_off_policy.ipynb
+          - reference/speed_on_policy.ipynb
+      - section: Source
+        contents:
+          - source/package.ipynb
+          - section: Core
+            contents:
+              - source/core/state.ipynb
+              - source/core/checkpoints.ipynb
+              - source/core/settings.ipynb
+              - source/core/spaces.ipynb
+              - source/core/seeding.ipynb
+              - source/core/threads.ipynb
+              - source/core/interrupts.ipynb
+          - section: Networks
+            contents:
+              - source/nets/mlp.ipynb
+              - source/nets/layout.ipynb
+              - source/nets/normaliser.ipynb
+              - source/nets/policies.ipynb
+              - source/nets/adam.ipynb
+              - source/nets/networks.ipynb
+              - source/nets/gradients.ipynb
+              - source/nets/actor_critic.ipynb
+          - section: Environments
+            contents:
+              - source/envs/make.ipynb
+              - source/envs/guards.ipynb
+              - source/envs/sparse.ipynb
+              - source/envs/tabular.ipynb
+              - source/envs/gridworld.ipynb
+          - section: Experience
+            contents:
+              - source/experience/rollouts.ipynb
+              - source/experience/grid.ipynb
+              - source/experience/batched.ipynb
+              - source/experience/stream.ipynb
+              - source/experience/replay.ipynb
+              - source/experience/chunks.ipynb
+          - section: Representation
+            contents:
+              - source/representation/bandits.ipynb
+              - source/representation/encoders.ipynb
+              - source/representation/simple_encoders.ipynb
+              - source/representation/lpe.ipynb
+              - source/representation/dws.ipynb
+              - source/representation/encoder_table.ipynb
+              - source/representation/value_model.ipynb
+              - source/representation/bandit_settings.ipynb
+              - source/representation/memory.ipynb
+              - source/representation/representations.ipynb
+              - source/representation/decision_sets.ipynb
+              - source/representation/policy_bandit.ipynb
+              - source/representation/skill.ipynb
+              - source/representation/occupancy.ipynb
+              - source/representation/embedding.ipynb
+          - section: What agents share
+            contents:
+              - source/agents/history.ipynb
+              - source/agents/loop.ipynb
+              - source/agents/saving.ipynb
+              - source/agents/migration.ipynb
+              - source/agents/base.ipynb
+              - source/agents/check.ipynb
+          - section: Search
+            contents:
+              - source/agents/search/policy_search.ipynb
+              - source/agents/search/es.ipynb
+              - source/agents/search/rep_es.ipynb
+              - source/agents/search/occupancy_es.ipynb
+              - source/agents/search/rep_rl.ipynb
+          - section: On-policy
+            contents:
+              - source/agents/on_policy/ppo.ipynb
+              - source/agents/on_policy/rep_pg.ipynb
+          - section: Off-policy
+            contents:
+              - source/agents/off_policy/replay_loop.ipynb
+              - source/agents/off_policy/td3.ipynb
+              - source/agents/off_policy/sac.ipynb
+              - source/agents/off_policy/gope.ipynb
+              - source/agents/off_policy/td3_gope.ipynb
+              - source/agents/off_policy/sac_gope.ipynb
+          - section: The lab
+            contents:
+              - source/lab/runs.ipynb
+              - source/lab/study_files.ipynb
+              - source/lab/curves.ipynb
+              - source/lab/studies.ipynb
+              - source/lab/statistics.ipynb
+              - source/lab/plots.ipynb
+              - source/lab/report.ipynb
+              - source/lab/demo.ipynb
+              - source/lab/command_line.ipynb
+              - source/main.ipynb

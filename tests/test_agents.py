@@ -138,7 +138,7 @@ def test_an_interrupt_waits_for_the_update():
 
 @pytest.mark.parametrize("name", ["ES", "PPO", "TD3"])
 def test_an_endless_episode_is_cut_and_reported(name, monkeypatch):
-    monkeypatch.setattr("reprl_nb.envs.DEFAULT_CAP", 15)
+    monkeypatch.setattr("reprl_nb.envs.guards.DEFAULT_CAP", 15)
     with pytest.warns(UserWarning, match="truncated at 15 steps"):
         agent = make(name, partial(Point, length=-1), eval_episodes=0).learn(60)
     assert agent.env_steps == 60

@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from toys import AGENTS, Point, encoder, make
+from toys import Point, encoder, make
 
 import reprl_nb as rl
-from reprl_nb.checkpoints import read_checkpoint, write_checkpoint
-
-FORMAT_1 = Path(__file__).parent / "format_1"
+from reprl_nb.core.checkpoints import read_checkpoint, write_checkpoint
 
 
 @pytest.fixture
@@ -20,16 +18,6 @@ def saved():
     agent = make("ES", "Pendulum-v1", max_episode_steps=5).learn(40)
     agent.save("agent.pt")
     return agent
-
-
-@pytest.mark.parametrize("name", AGENTS)
-def test_files_of_format_1_open_and_train(name):
-    """These files stand for what users have saved. Never write them again."""
-    agent = rl.load(FORMAT_1 / f"{name}.checkpoint", env=Point)
-    np.testing.assert_allclose(agent.predict(np.eye(2))[0], np.loadtxt(FORMAT_1 / f"{name}.actions"), atol=1e-6)
-    history = agent.history
-    assert agent.learn(50).history.iloc[: len(history)][list(history)].equals(history)
-    assert len(agent.history) > len(history) > 1
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "text"])
@@ -43,7 +31,7 @@ def test_a_damaged_file_is_refused(saved, damage):
 
 
 def test_foreign_and_newer_files_are_refused(saved):
-    torch.save(torch.load("agent.pt") | {"version": 2}, "newer.pt")
+    torch.save(torch.load("agent.pt") | {"version": 3}, "newer.pt")
     torch.save(torch.nn.Linear(1, 1).state_dict(), "foreign.pt")
     with pytest.raises(rl.CheckpointError, match="Upgrade"):
         rl.load("newer.pt")
@@ -96,3 +84,16 @@ def test_a_file_without_buffers_is_small():
     assert 20 * Path("policy.pt").stat().st_size < Path("whole.pt").stat().st_size < 3e6
     with pytest.raises(ValueError, match="buffers=False"):
         rl.load("policy.pt").learn(1)
+
+
+@pytest.mark.parametrize("name", ["ES", "PPO", "TD3"])
+def test_a_file_that_only_acts_does_what_it_can_and_says_why_not(name):
+    agent = make(name).learn(50)
+    agent.save("agent.pt", buffers=False)
+    rl.load("agent.pt").save("again.pt")
+    loaded = type(agent).load("again.pt", env=Point)
+    assert isinstance(loaded, type(agent)) and repr(loaded) == repr(agent) and loaded.history.equals(agent.history)
+    np.testing.assert_array_equal(rl.evaluate(loaded), rl.evaluate(agent))
+    loaded.close()
+    with pytest.raises(ValueError, match="buffers=False"):
+        loaded.ask() if name == "ES" else loaded.predict(np.zeros(2), deterministic=False)

@@ -1,4 +1,4 @@
-"""Every notebook runs, and the package is what the notebooks export."""
+"""Every notebook runs and gives its stored outputs, and the package is what the notebooks export."""
 
 import os
 import shutil
@@ -7,29 +7,18 @@ import sys
 from pathlib import Path
 
 import pytest
+from fastcore.nbio import mk_cell, new_nb, read_nb, write_nb
 
 ROOT = Path(__file__).parent.parent
-NOTEBOOKS = sorted((ROOT / "nbs").glob("*.ipynb"))
-# Importing PyTorch takes longer than most notebooks do, so each one runs in a fork of a process that has done it.
-SERVER = """
-import os, sys
-import matplotlib.pyplot, scipy.stats, torch, torch._dynamo, reprl_nb
-from nbdev.test import test_nb
-for line in sys.stdin:
-    path, flags = line.rstrip("\\n").split("\\t")
-    if not (child := os.fork()):
-        os.dup2(2, 1)
-        passed = test_nb(path, skip_flags=["slow", "bench"], force_flags=flags.split(), do_print=True)[0]
-        sys.stdout.flush()
-        os._exit(0 if passed else 1)
-    print(os.waitpid(child, 0)[1], flush=True)
-"""
+NOTEBOOKS = [path for path in sorted((ROOT / "nbs").rglob("*.ipynb")) if ".ipynb_checkpoints" not in path.parts]
 
 
 @pytest.fixture(scope="session")
 def run_notebook():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", SERVER], cwd=ROOT, text=True, **pipes) as server:
+    with subprocess.Popen(
+        [sys.executable, ROOT / "tests" / "notebook_runner.py"], cwd=ROOT, text=True, **pipes
+    ) as server:
 
         def run(path, flags=""):
             print(f"{path}\t{flags}", file=server.stdin, flush=True)
@@ -51,10 +40,32 @@ def test_notebook_with_its_slow_cells(path, run_notebook):
     assert run_notebook(path, "slow")
 
 
-def test_a_failing_notebook_is_noticed(tmp_path, run_notebook):
-    text = (ROOT / "nbs" / "41_checkpoints.ipynb").read_text("utf-8")
-    (tmp_path / "broken.ipynb").write_text(text.replace("Walk(0), Walk(1)", "Walk(0), None"), "utf-8")
-    assert not run_notebook(tmp_path / "broken.ipynb")
+PLOT = "import matplotlib.pyplot as plt; plt.plot([0, 1, 0]);"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "passes"),
+    [
+        ("1 / 1", "1 / 0", False),
+        ("print(0.62)", "print(0.63)", True),
+        ("print(0.62)", "print(0.65)", False),
+        ("print(3)", "print(4)", False),
+        ("print(1)", "print(1, 2)", False),
+        ("x = 1", "print(1)", False),
+        ("#| varies\nprint('a', 1)", "#| varies\nprint('a', 2)", True),
+        ("#| varies\nprint('a', 1)", "#| varies\nprint('b', 1)", False),
+        (PLOT, PLOT, True),
+        (PLOT, PLOT.replace("0]", "0.2]"), False),
+    ],
+)
+def test_an_error_or_a_stale_output_is_noticed(before, after, passes, tmp_path, run_notebook):
+    path = tmp_path / "page.ipynb"
+    write_nb(new_nb([mk_cell(before)]), path)
+    assert run_notebook(path, "save")
+    edited = read_nb(path)
+    edited.cells[0].source = after
+    write_nb(edited, path)
+    assert run_notebook(path) == passes
 
 
 def test_the_package_matches_the_notebooks(tmp_path):
@@ -63,7 +74,9 @@ def test_the_package_matches_the_notebooks(tmp_path):
         (tmp_path / folder).mkdir()
     shutil.copy(ROOT / "reprl_nb" / "__init__.py", tmp_path / "reprl_nb")  # nbdev reads the version from it
     for path in NOTEBOOKS:
-        shutil.copy(path, tmp_path / "nbs")
+        target = tmp_path / path.relative_to(ROOT)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
     environment = {name: value for name, value in os.environ.items() if name != "IN_TEST"}
     subprocess.run([Path(sys.executable).with_name("nbdev-export")], env=environment, check=True)
 

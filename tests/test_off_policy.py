@@ -39,9 +39,33 @@ def test_noise_spans_and_respects_uneven_bounds(name):
     agent = make(name, partial(Point, low=2, high=10), **settings)
     actions = agent.predict(np.zeros((500, 2)), deterministic=False)[0]
     assert 2 <= actions.min() < 2.5 and 9.5 < actions.max() <= 10
-    batch = agent.learn(40)._draw(np.random.default_rng(0))  # Point asserts that each action is within bounds
-    next_action = agent._next_action(torch.zeros(16, 2 * agent.outputs_per_action), batch.next_noise)[0]
-    assert next_action.abs().max() <= 1 and len(next_action.unique(dim=0)) == 16
+    agent.learn(40)  # Point asserts that each action is within bounds
+
+
+def with_fault(name, **hooks):
+    return type(f"Faulty{name}", (getattr(rl, name),), hooks)
+
+
+def target_noise_is_sound(cls, name):
+    """The critics' target is asked about 16 copies of one transition. Its actions must differ, and be in bounds."""
+    agent, asked = cls(Point, **small(name, **{"target_noise": 1.0, "noise_clip": 3.0} if "TD3" in name else {})), []
+    batch = agent.learn(20).sample_batch()
+    agent.critics.target_values = lambda obs, action, shift=None: asked.append(action) or torch.zeros(2, 16, 1)
+    agent.td_target(batch._replace(next_obs=torch.zeros_like(batch.next_obs)))
+    return asked[0].abs().max() <= 1 and len(asked[0].unique(dim=0)) > 10 and asked[0].std(0).min() > 0.3
+
+
+@every_agent
+def test_target_noise_differs_by_row_and_respects_the_bounds(name):
+    def shared_noise(self):
+        batch = getattr(rl, name).sample_batch(self)
+        return batch._replace(next_noise=batch.next_noise[:1].expand_as(batch.next_noise))
+
+    assert target_noise_is_sound(getattr(rl, name), name)
+    assert not target_noise_is_sound(with_fault(name, sample_batch=shared_noise), name)
+    if "TD3" in name:
+        unclipped = with_fault(name, smoothed_action=lambda self, outputs, noise: outputs.tanh() + noise)
+        assert not target_noise_is_sound(unclipped, name)
 
 
 @every_agent
@@ -82,17 +106,36 @@ class Trace(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
+def could_be_captured(cls, name):
+    """Two updates at the same place in the schedule make the same calls, and read no value back."""
+    settings = (
+        {"log_generalisation": True, "past_every": 1, "store_every": 1, "mask_every": 1} if "GOPE" in name else {}
+    )
+    agent, traces = cls(Point, **small(name, **settings)), []
+    for until in (30, 90):
+        agent.learn(until=until)
+        draws = {hook: getattr(agent, hook)() for hook in ("sample_batch", "sample_actors") if hasattr(agent, hook)}
+        with pytest.MonkeyPatch.context() as patch, Trace() as trace:
+            for hook, drawn in draws.items():
+                patch.setattr(agent, hook, lambda drawn=drawn: drawn)
+            agent.train_step()
+        traces.append(trace.calls)
+    assert len(traces[0]) > 50
+    reads = ("_local_scalar_dense", "nonzero", "masked_select", "lift_fresh", "aten.equal")
+    return traces[0] == traces[1] and not any(read in operation for operation, _ in traces[0] for read in reads)
+
+
+FAULTS = {
+    "reads a value": lambda agent, y: y if y.sum() != 0 else -y,
+    "selects by a mask": lambda agent, y: y + 0 * y.masked_select(y > 0).sum(),
+    "grows with the buffer": lambda agent, y: y + 0 * agent.replay.rows[: len(agent.replay)].sum(),
+}
+
+
 @every_agent
 def test_an_update_has_fixed_shapes_and_reads_nothing_back(name):
-    agent, traces = make(name, **{"log_generalisation": True} if "GOPE" in name else {}), []
-    for until in (30, 90):
-        batch = agent.learn(until=until)._draw(agent.rng)
-        actors = agent._draw_actors(agent.rng) if "GOPE" in name else None
-        with Trace() as trace:
-            if actors:
-                agent._evaluate(batch, actors)
-            agent._learn(batch)
-        traces.append(trace.calls)
-    assert traces[0] == traces[1] and len(traces[0]) > 50
-    reads = ("_local_scalar_dense", "nonzero", "masked_select", "lift_fresh", "aten.equal")
-    assert not [operation for operation, _ in traces[0] if any(read in operation for read in reads)]
+    cls = getattr(rl, name)
+    assert could_be_captured(cls, name)
+    for label, fault in FAULTS.items():
+        faulty = with_fault(name, td_target=lambda self, *args, fault=fault: fault(self, cls.td_target(self, *args)))
+        assert not could_be_captured(faulty, name), label

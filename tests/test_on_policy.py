@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from toys import ON_POLICY, Constant, Point, Sampled, Unrepeatable, make
 
 import reprl_nb as rl
-from reprl_nb.agents.ppo import GAMES
+from reprl_nb.agents.on_policy.ppo import GAMES
 
 
 def peer_parameters(policy):
@@ -34,23 +34,23 @@ def test_an_update_is_that_of_stable_baselines3(task):
     policy, buffer, before = peer.policy, peer.rollout_buffer, agent.networks.params.detach().clone()
     torch.nn.utils.vector_to_parameters(before.clone(), peer_parameters(policy))
 
-    agent.env_steps, chunk = agent._collect()
+    agent.env_steps, chunk = agent.collect()
     obs = torch.tensor(chunk.obs, dtype=torch.float32).unflatten(2, envs.observation_space.shape)
     actions = torch.tensor(chunk.outputs.argmax(-1) if agent.spaces.discrete else chunk.outputs)
     assert chunk.finals
     with torch.no_grad():
         for t in range(30):
-            values, log_chance, _ = policy.evaluate_actions(obs[t], actions[t])
+            values, log_prob, _ = policy.evaluate_actions(obs[t], actions[t])
             rewards = chunk.rewards[t].copy()
             for i in range(2):  # The peer adds the value beyond a time limit to the reward
                 if (t, i) in chunk.finals:
                     final = torch.tensor(chunk.finals[t, i]).reshape(obs[t, :1].shape)
                     rewards[i] += 0.9 * policy.predict_values(final).item()
-            buffer.add(obs[t].numpy(), actions[t].numpy(), rewards, chunk.ended[t - 1], values, log_chance)
+            buffer.add(obs[t].numpy(), actions[t].numpy(), rewards, chunk.ended[t - 1], values, log_prob)
         buffer.compute_returns_and_advantage(policy.predict_values(obs[-1]), chunk.ended[-1])
     peer.set_logger(Logger(None, []))
     peer.train()
-    agent._update(chunk)
+    agent.update(chunk)
 
     theirs = torch.nn.utils.parameters_to_vector(peer_parameters(policy)).detach()
     assert peer.logger.name_to_value["train/clip_fraction"] > 0
@@ -76,7 +76,7 @@ def test_the_regulariser_adds_the_gradient_of_the_distance_to_the_best_candidate
     agent = make("RepPG", decision_set=candidates, rule=lambda *_: np.array([0.0, 2.0, 1.0]), regulariser=0.7).learn(1)
     params, grad = agent.networks.params, torch.randn(len(agent.networks.params))
     distance = (params[: seen[-1].shape[1]] - torch.tensor(seen[-1][1], dtype=torch.float32)).norm()
-    torch.testing.assert_close(agent._regularise(grad.clone()), grad + torch.autograd.grad(0.7 * distance, params)[0])
+    torch.testing.assert_close(agent.regularise(grad.clone()), grad + torch.autograd.grad(0.7 * distance, params)[0])
     assert len(seen) == 1
     make("RepPG", decision_set=candidates, choose_every="step").learn(1)
     assert len(seen) == 1 + 6  # Two epochs of three minibatches
@@ -92,8 +92,8 @@ def test_the_control_ignores_the_scores():
 
 def test_the_critic_completes_the_bandits_returns():
     agent = make("RepPG", Constant, gamma=0.5, chunk_steps=3, normalise=False)
-    value = agent._label(make("PPO", Constant)._collect()[1]).values[0, 0]
-    targets = np.unique(agent.learn(1).bandit.memory[-1]["targets"].numpy().round(5))
+    value = agent.estimate_values(make("PPO", Constant).collect()[1]).values[0, 0]
+    targets = np.unique(agent.learn(1).bandit.memory.rounds[-1]["targets"].numpy().round(5))
     np.testing.assert_allclose(targets, sorted(2 - 0.5**n * (2 - value) for n in (1, 2, 3)), atol=1e-4)
 
 

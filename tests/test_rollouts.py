@@ -8,9 +8,10 @@ from gymnasium.utils.env_checker import check_env
 from toys import Point, make
 
 import reprl_nb as rl
-from reprl_nb.envs import SPARSE_TASKS, env_factory
-from reprl_nb.rollouts.batched import BATCHED_TASKS, BatchRunner, make_runner
-from reprl_nb.rollouts.general import GymRunner
+from reprl_nb.envs.make import env_factory
+from reprl_nb.envs.sparse import SPARSE_TASKS
+from reprl_nb.experience.batched import BATCHED_TASKS, BatchRunner, make_runner
+from reprl_nb.experience.rollouts import GymRunner
 
 
 @pytest.mark.parametrize("task", BATCHED_TASKS)

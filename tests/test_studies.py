@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from toys import Point, small
 
 import reprl_nb as rl
-from reprl_nb.__main__ import main
+from reprl_nb.lab.command_line import main
 from reprl_nb.lab.study_files import slug
 
 OURS = sorted(Path(__file__).parent.parent.glob("nbs/results/*/*.toml"))

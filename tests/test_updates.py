@@ -2,7 +2,6 @@
 
 import copy
 
-import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -20,9 +19,9 @@ class Reference:
         self.settings, self.sac, self.layout = agent.settings, isinstance(agent, rl.SAC), agent.actor.layout
         self.variant = getattr(self.settings, "variant", "v1")
         self.actor = self.layout.to_module(agent.actor.params)
-        self.critics = nn.ModuleList(map(agent.critics.network.layout.to_module, agent.critics.network.params))
+        self.critics = nn.ModuleList(map(agent.critics.layout.to_module, agent.critics.params))
         self.encoders = nn.ModuleList()
-        if embedding := copy.deepcopy(getattr(agent.critics, "embedding", None)):
+        if embedding := copy.deepcopy(getattr(getattr(agent, "embedding", None), "module", None)):
             self.encoders = embedding.encoders
             for critic, columns in zip(self.critics, embedding.weights, strict=True):  # The paper's wider first layer
                 critic[0].weight = nn.Parameter(torch.cat([critic[0].weight, columns.T], 1))
@@ -117,18 +116,19 @@ class Reference:
 def test_updates_match_autograd(name, settings):
     gope = "GOPE" in name
     settings = settings | ({"log_generalisation": True} if gope else {})
+    settings |= {"store_every": 1, "past_every": 1, "mask_every": 1000, "mask_ratio": 0.0} if gope else {}
     agent = make(name, actor_lr=0.02, critic_lr=0.01, tau=0.3, **settings).learn(20)
     agent.replay.rows[:20:3, -1] = 1  # Some terminations
-    reference, rng, delta = Reference(agent), np.random.default_rng(0), 0.0
+    reference, delta, draws = Reference(agent), 0.0, []
+    for hook in ("sample_batch", "sample_actors")[: 1 + gope]:  # The reference gets what the agent draws
+        sample = getattr(agent, hook)
+        setattr(agent, hook, lambda sample=sample: draws.append(sample()) or draws[-1])
     for _ in range(6):
         agent.updates += 1
+        agent.train_step()
+        batch = draws[-1]
         if gope:
-            agent.past.add(torch.cat([agent.actor.params[0], agent.actor.target[0]][: agent.stored_actors]))
-            batch, actors = agent._draw(rng), agent._draw_actors(rng)
-            agent._evaluate(batch, actors)
-            reference.evaluate(batch, actors)
-        batch = agent._draw(rng)
-        agent._learn(batch)
+            reference.evaluate(*draws[-3:-1])
         delta += reference.learn(batch, reference.sac or agent.updates % 2 == 0)
 
     def close(ours, theirs):
@@ -139,22 +139,24 @@ def test_updates_match_autograd(name, settings):
         close(agent.log_temperature, reference.log_alpha)
     else:
         close(agent.actor.target[0], vector(reference.slow_actor.parameters()))
-    for slow in (False, True):
+    shifts = (agent.embedding.shift(agent.current), agent.embedding.target_shift(agent.current)) if gope else [None] * 2
+    for slow, values in enumerate((agent.critics, agent.critics.target_values)):
         theirs = reference.q(batch.obs, batch.action, reference.actor, reference.slow_actor, slow)
-        close(agent.critics.values(batch.obs, batch.action, agent.current, slow), theirs)
+        close(values(batch.obs, batch.action, shift=shifts[slow]), theirs)
     if gope:
         assert agent.delta.item() == pytest.approx(delta, rel=0.01, abs=2e-5)
 
 
 def test_gope_keeps_the_papers_schedule(monkeypatch):
     agent, extra = rl.TD3GOPE(Point, **small("TD3", warmup_steps=5)), []
-    monkeypatch.setattr(agent, "_evaluate", lambda batch, actors: extra.append(agent.updates))
-    encoder = agent.critics.embedding.encoders[0]
+    sample = agent.sample_actors
+    monkeypatch.setattr(agent, "sample_actors", lambda: extra.append(agent.updates) or sample())
+    encoder = agent.embedding.module.encoders[0]
     agent.learn(55)
     assert encoder.share[0].count_nonzero() == 8
     agent.learn(1)
     assert encoder.share[0].count_nonzero() == 4  # After 50 updates, 60% of 8 units are masked, rounded down
-    assert torch.equal(encoder.share, agent.critics.target_embedding.encoders[0].share)
+    assert torch.equal(encoder.share, agent.embedding.target.encoders[0].share)
     assert extra == [1, 11, 21, 31, 41, 51] and len(agent.past) == 6
 
 
@@ -164,6 +166,7 @@ def test_past_policies_are_the_agents_own_with_their_targets():
     def note(agent):
         lived.add((agent.actor.params.numpy().tobytes(), agent.actor.target.numpy().tobytes()))
 
-    actors = agent.learn(60, callback=note)._draw_actors(agent.rng)
-    drawn = {(params.numpy().tobytes(), target.numpy().tobytes()) for params, target in zip(*actors[:2], strict=True)}
+    actors = agent.learn(60, callback=note).sample_actors()
+    pairs = zip(actors.params, actors.targets, strict=True)
+    drawn = {(params.numpy().tobytes(), target.numpy().tobytes()) for params, target in pairs}
     assert len(drawn) > 1 and drawn < lived and all(params != target for params, target in drawn)

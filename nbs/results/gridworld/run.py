@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from typing import Any
 
 import reprl_nb as rl
-from reprl_nb.gridworld import CELLS, GOAL
+from reprl_nb.envs.gridworld import CELLS, GOAL
 
 TASK, STEPS, EVERY = "GaussianGridWorld-v0", 500_000, 50_000
 SETS = ("policy", "history", "latent")

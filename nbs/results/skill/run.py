@@ -5,11 +5,11 @@ import sys
 import numpy as np
 
 import reprl_nb as rl
-from reprl_nb.agents.base import limit_threads
-from reprl_nb.agents.policy_bandit import PolicyBandit, skill
-from reprl_nb.encoders.value_model import inner_returns
-from reprl_nb.policies import Array
-from reprl_nb.rollouts.batched import make_runner
+from reprl_nb.core.spaces import Array
+from reprl_nb.core.threads import limit_threads
+from reprl_nb.representation.memory import inner_returns
+from reprl_nb.representation.policy_bandit import PolicyBandit
+from reprl_nb.representation.skill import skill
 
 TASK, ROUNDS = "HalfCheetah-v5", 30
 
@@ -19,16 +19,16 @@ class RawRidge:
 
     def __init__(self, inner: bool, rng: np.random.Generator) -> None:
         self.inner, self.rng = inner, rng
-        self.memory: list[tuple[Array, Array]] = []
+        self.rounds: list[tuple[Array, Array]] = []
 
-    def remember(self, policies: rl.Policies, returns: Array, episodes: list[rl.Episode]) -> None:
+    def add(self, policies: rl.Policies, returns: Array, episodes: list[rl.Episode]) -> None:
         if self.inner:
             returns = np.array([inner_returns(episode.rewards, 0.995, 8, self.rng)[1].mean() for episode in episodes])
         offsets = (policies.params - policies.params.mean(0)) / 0.03
-        self.memory = [*self.memory, (offsets, (returns - returns.mean()) / returns.std())][-4:]
+        self.rounds = [*self.rounds, (offsets, (returns - returns.mean()) / returns.std())][-4:]
 
-    def fit(self) -> None:
-        offsets, returns = map(np.concatenate, zip(*self.memory, strict=True))
+    def fit(self, policy: rl.Policies) -> None:
+        offsets, returns = map(np.concatenate, zip(*self.rounds, strict=True))
         self.weights = rl.RidgePosterior(offsets.shape[1], 2 * offsets.shape[1]).update(offsets, returns).mean
 
     def predict(self, policies: rl.Policies) -> Array:
@@ -37,7 +37,7 @@ class RawRidge:
 
 def main(seed: int) -> None:
     agent = rl.RepES(TASK, seed=seed, eval_episodes=0)
-    runner, rng = make_runner(TASK), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     models: dict[tuple[str, str], PolicyBandit | RawRidge] = {}
     for target in ("episode", "inner"):
         models["ridge on raw weights", target] = RawRidge(target == "inner", rng)
@@ -50,15 +50,16 @@ def main(seed: int) -> None:
 
     for index in range(ROUNDS):
         population = agent.ask()
-        episodes = runner.run(population, population.seeds)
+        episodes = agent.play(population, population.seeds)
         returns = np.array([episode.rewards.sum() for episode in episodes])
         agent.tell(episodes)
         skills = {("RepES", "episode"): agent.rounds.skill.iloc[-1]}
         for (name, target), model in models.items():
             skills[name, target] = skill(model.predict(population), returns) if index else np.nan
             order = rng.permutation(len(returns)) if "shuffled" in name else np.arange(len(returns))
-            model.remember(population, returns[order], [episodes[row] for row in order])
-            model.fit()
+            memory = model.memory if isinstance(model, PolicyBandit) else model
+            memory.add(population, returns[order], [episodes[row] for row in order])
+            model.fit(agent.policy)
         for (name, target), value in skills.items() if index else []:
             print(f"{name},{target},{seed},{agent.env_steps},{value:.4f}", flush=True)
 

@@ -1,0 +1,88 @@
+"""Programs and files from the release of format 1 give what they gave there."""
+
+import json
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from released import FORMAT_1, RUNS, STUDY, flags, interface, label, outcome
+from toys import AGENTS, VARIANTS, Point, encoder, make
+
+import reprl_nb as rl
+from reprl_nb.lab.command_line import main
+
+OUTCOMES = dict(np.load(FORMAT_1 / "outcomes.npz"))
+
+
+def recorded(name):
+    return json.loads((FORMAT_1 / f"{name}.json").read_text("utf-8"))
+
+
+def assert_as_released(agent, key):
+    np.testing.assert_allclose(outcome(agent), OUTCOMES[key], rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "settings"), VARIANTS, ids=[label(*variant) for variant in VARIANTS])
+def test_a_short_run_gives_the_released_weights_and_history(name, settings):
+    assert_as_released(make(name, **settings).learn(100), label(name, settings))
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_released_file_acts_and_trains_on_as_it_did(name):
+    agent = rl.load(FORMAT_1 / f"{name}.checkpoint", env=Point)
+    np.testing.assert_allclose(agent.predict(np.eye(2))[0], np.loadtxt(FORMAT_1 / f"{name}.actions"), atol=1e-6)
+    agent.save("upgraded.pt")
+    assert_as_released(agent.learn(50), f"{name} file")
+    assert_as_released(rl.load("upgraded.pt", env=Point).learn(50), f"{name} file")
+
+
+def test_released_files_that_can_only_act():
+    small = pickle.loads(pickle.dumps(rl.SAC.load(FORMAT_1 / "small.checkpoint")))
+    assert isinstance(small, rl.SAC)
+    assert_as_released(small, "small file")
+    rl.load(FORMAT_1 / "own.checkpoint").save("again.pt")  # Without its encoder, and nothing is lost
+    assert_as_released(rl.load("again.pt", env=Point, encoder=encoder).learn(50), "own file")
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_released_run_resumes_though_its_record_names_a_moved_object(name):
+    agent, env, settings = RUNS[name]
+    shutil.copytree(FORMAT_1 / "runs" / name, "run")
+    assert_as_released(rl.train(agent, env, 200, "run", **settings), f"{name} run")
+
+
+def test_a_released_run_still_refuses_another_encoder():
+    agent, env, settings = RUNS["class"]
+    shutil.copytree(FORMAT_1 / "runs" / "class", "run")
+    with pytest.raises(ValueError, match=r"encoder is 'reprl_nb\.encoders\.dws:DWS' there"):
+        rl.train(agent, env, 200, "run", **settings | {"encoder": rl.LPE})
+
+
+def test_a_released_study_goes_on():
+    shutil.copytree(FORMAT_1 / "study", "study")
+    with ThreadPoolExecutor(1) as executor:
+        curves = rl.run_study(STUDY.model_copy(update={"steps": 100}), "study", executor=executor, progress=False)
+    pd.testing.assert_frame_equal(curves, pd.read_csv(FORMAT_1 / "study.csv", index_col=0), rtol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "released"), recorded("presets").items())
+def test_the_paper_presets_are_fixed(name, released):
+    settings = getattr(rl, name).resolve(None, "paper", {}).model_dump(mode="json")
+    assert {setting: settings[setting] for setting in released} == released
+
+
+def test_every_public_name_keeps_its_arguments():
+    now = interface()
+    for name, arguments in recorded("interface").items():
+        assert now[name][: len(arguments)] == arguments, name
+
+
+@pytest.mark.parametrize(("command", "released"), recorded("flags").items())
+def test_every_flag_stays(command, released, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    with pytest.raises(SystemExit):
+        main([*command.split(), "--help"])
+    assert set(released) <= set(flags(capsys.readouterr().out))
