@@ -31,7 +31,9 @@ def shown(cell):
         if "image/png" in data:
             pictures.append(Image.open(io.BytesIO(base64.b64decode("".join(data["image/png"])))).convert("L"))
         elif output.get("name") != "stderr":
-            table = re.sub(r"<[^>]*>", " ", "".join(data.get("text/html", "")))  # Plain text depends on the terminal
+            table = re.sub(
+                r"(?s)<style.*?</style>|<[^>]*>", " ", "".join(data.get("text/html", ""))
+            )  # Plain text depends on the terminal
             texts.append(
                 table.strip() or "".join(data.get("text/markdown") or data.get("text/plain") or output.get("text", ""))
             )

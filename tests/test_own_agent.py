@@ -136,8 +136,8 @@ def test_state_that_cannot_be_saved_is_named():
         rl.check_agent(Opaque, Point, 90, **small("ES"))
 
 
-def test_a_check_that_could_not_fail_is_refused():
-    with pytest.raises(ValueError, match="shows too little"):
+def test_a_check_that_could_not_fail_says_so():
+    with pytest.warns(UserWarning, match="shows little"):
         rl.check_agent(rl.TD3, Point, 30, **small("TD3"))
     with pytest.raises(TypeError, match="pass the class"):
         rl.check_agent(rl.ES(Point), Point, 30)

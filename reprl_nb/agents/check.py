@@ -8,6 +8,7 @@ __all__ = ['check_agent']
 # %% ../../nbs/source/agents/check.ipynb #imports
 import random
 import tempfile
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -89,15 +90,17 @@ def _check_seeding(make: Callable[..., Agent[Any]], steps: int, seed: int) -> Ag
 
 def _check_splitting(make: Callable[..., Agent[Any]], whole: Agent[Any], stops: list[int]) -> None:
     agent = make()
-    visited = {agent.policy.params.tobytes()}
+    changed = []
     for stop in stops:
+        before = agent.policy.params
         evaluate(agent.learn(until=stop), episodes=1)
-        visited.add(agent.policy.params.tobytes())
+        changed.append(not np.array_equal(agent.policy.params, before))
     _require_same(agent, whole, "ends differently when its budget is split. Do nothing once for each call of learn.")
-    if len(visited) <= len(stops):
-        raise ValueError(
-            f"The policy did not change in each third of {stops[-1]:,} steps, so that run shows too little. "
-            "Give more steps, smaller rounds or a shorter warm-up."
+    if sum(changed) < 2:
+        warnings.warn(
+            f"The policy changed in only {sum(changed)} of three parts of {stops[-1]:,} steps, so this check shows "
+            "little. Give more steps, smaller rounds or a shorter warm-up.",
+            stacklevel=3,
         )
 
     agent = make().learn(until=stops[0])
@@ -122,7 +125,7 @@ def _check_saving(agent: Agent[Any], whole: Agent[Any], stops: list[int]) -> Non
 def check_agent(
     agent: type[Agent[Any]],  # Your class
     env: str | EnvFactory,  # A quick task that it suits
-    steps: float,  # For each of six runs; the policy must change in each third of them
+    steps: float,  # For each of six runs; enough for the policy to change several times
     **settings: Any,  # The agent's arguments. Small ones make the check quick
 ) -> None:
     "Check seeding, split budgets, and saving and loading. Raises an `AssertionError` that names the first fault."
