@@ -6,6 +6,8 @@
 __all__ = ['AGENTS', 'Agent', 'load']
 
 # %% ../../nbs/source/agents/base.ipynb #imports
+import math
+import warnings
 from typing import Any, Self, cast
 
 from .loop import Learner, S
@@ -13,10 +15,13 @@ from .migration import upgrade
 from .saving import ActsOnly, restore, summary
 from ..core.checkpoints import CheckpointError, PathLike, read_checkpoint, write_checkpoint
 from ..core.settings import Settings
+from ..core.state import LATE_OBJECT, count_objects
 
 # %% ../../nbs/source/agents/base.ipynb #checks
 _HOOKS = {"_policy": "current_policy", "_sample": "sample_outputs", "_improve": "update_actor"}
 _HOOKS |= {f"_{name}": name for name in ("build", "collect", "update", "perturb", "move", "step", "explore")}
+
+_ARGUMENTS = {"agent", "env", "eval_env", "preset", "steps", "out", "checkpoint_every", "progress", "callback"}
 
 
 def _check_subclass(cls: type[Learner[Any]]) -> None:
@@ -27,9 +32,28 @@ def _check_subclass(cls: type[Learner[Any]]) -> None:
         fields = parent.Settings.model_fields if issubclass(parent, Learner) else {}
         if not fields.keys() <= getattr(cls.Settings, "model_fields", {}).keys():
             raise TypeError(f"{cls.__name__}.Settings must be a subclass of {parent.__name__}.Settings.")
+    if taken := _ARGUMENTS & cls.Settings.model_fields.keys():
+        warnings.warn(f"rl.train has its own {taken.pop()!r}, so it cannot pass that setting. Rename it.", stacklevel=4)
+
+
+def _warn_of_late_objects(agent: Learner[Any], state: dict[str, Any]) -> None:
+    own_constructor = type(agent).__init__ is not Learner.__init__  # What that adds is there on loading too
+    for name, stored in state.items():
+        value = getattr(agent, name, stored)
+        if count_objects(value) > agent._objects.get(name, math.inf if own_constructor else 0):
+            message = f"{type(agent).__name__}.{name} has gained an object since build, so this file will not load."
+            warnings.warn(f"{message} {LATE_OBJECT}", stacklevel=3)
 
 # %% ../../nbs/source/agents/base.ipynb #agent
 AGENTS: dict[str, type["Agent[Any]"]] = {}  # Every agent class defined so far, by name
+
+
+def _register(cls: type["Agent[Any]"]) -> None:
+    "When a class comes back from a cluster, unpickling makes an empty copy and drops it. That must not count."
+    known = AGENTS.get(cls.__name__)
+    empty = all(name.startswith(("__", "_abc")) for name in vars(cls))
+    if not (empty and known and (known.__module__, known.__bases__) == (cls.__module__, cls.__bases__)):
+        AGENTS[cls.__name__] = cls
 
 
 class Agent(Learner[S]):
@@ -41,7 +65,7 @@ class Agent(Learner[S]):
         super().__init_subclass__()
         if not issubclass(cls, ActsOnly):
             _check_subclass(cls)
-            AGENTS[cls.__name__] = cls
+            _register(cls)
 
     def save(
         self,
@@ -49,8 +73,13 @@ class Agent(Learner[S]):
         buffers: bool = True,  # If False, write a small file that can act and be evaluated, but not trained
     ) -> None:
         "Write the agent to one file."
-        state = {"state": self.state_dict()} if buffers else {}
-        write_checkpoint(path, summary(self) | state)
+        content = summary(self)
+        if buffers:
+            content["state"] = self.state_dict()
+            _warn_of_late_objects(self, content["state"])
+        elif content["own_policy"]:
+            raise ValueError("This agent acts by its own kind of Policies, which buffers=False cannot store.")
+        write_checkpoint(path, content)
 
     @classmethod
     def load(cls, path: PathLike, **given: Any) -> Self:

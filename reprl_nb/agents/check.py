@@ -9,47 +9,32 @@ __all__ = ['check_agent']
 import random
 import tempfile
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from .base import Agent
 from .loop import evaluate
 from ..core.settings import MACHINE_SETTINGS, whole_number
+from ..core.state import same_state
 from ..core.threads import limit_threads
 from ..envs.make import EnvFactory
 
 # %% ../../nbs/source/agents/check.ipynb #compare
-def _differences(one: Any, other: Any, name: str = "") -> list[str]:
-    "The names of the parts in which two snapshots differ."
-    if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
-        return [found for key in one for found in _differences(one[key], other[key], f"{name}.{key}".lstrip("."))]
-    if isinstance(one, list | tuple | deque) and isinstance(other, list | tuple | deque):
-        same = len(one) == len(other) and not any(map(_differences, one, other))
-        return [] if same else [name]
-    if isinstance(one, Tensor) and isinstance(other, Tensor):
-        return _differences(one.numpy(force=True), other.numpy(force=True), name)
-    try:
-        np.testing.assert_equal(one, other)
-    except AssertionError:
-        return [name]
-    return []
-
-
 def _same_policy(agent: Agent[Any], other: Agent[Any]) -> bool:
     return np.array_equal(agent.policy.params, other.policy.params)
 
 
 def _require_same(agent: Agent[Any], other: Agent[Any], problem: str) -> None:
-    if not (_same_policy(agent, other) and agent.history.equals(other.history)):
-        differing = dict.fromkeys(name.split(".")[0] for name in _differences(agent.state_dict(), other.state_dict()))
-        shown = [name for name in differing if not name.startswith("_")]
-        raise AssertionError(f"{type(agent).__name__} {problem} These attributes differ: {', '.join(shown) or 'none'}.")
+    if _same_policy(agent, other) and agent.history.equals(other.history):
+        return
+    theirs = other.state_dict()
+    differing = [name for name, part in agent.state_dict().items() if not same_state(part, theirs.get(name))]
+    shown = ", ".join(name for name in differing if name not in ("_history", "_rounds")) or "none that is saved"
+    raise AssertionError(f"{type(agent).__name__} {problem} These attributes differ: {shown}.")
 
 # %% ../../nbs/source/agents/check.ipynb #global
 def _global_state() -> list[Any]:
@@ -70,7 +55,7 @@ def _global_seed(seed: int) -> Iterator[None]:
         torch.set_rng_state(torch_state)
 
 # %% ../../nbs/source/agents/check.ipynb #checks
-_OWN_GENERATOR = "Draw from self.generator(...), build modules under rl.seeded(...), and let the env use its np_random."
+_OWN_GENERATOR = "Draw from self.make_rng(...), build modules under rl.seeded(...), and let the env use its np_random."
 
 
 def _check_seeding(make: Callable[..., Agent[Any]], steps: int, seed: int) -> Agent[Any]:
@@ -80,7 +65,7 @@ def _check_seeding(make: Callable[..., Agent[Any]], steps: int, seed: int) -> Ag
         with _global_seed(global_seed):
             before = _global_state()
             runs.append(make().learn(steps))
-            if _differences(before, _global_state()):
+            if not same_state(before, _global_state()):
                 raise AssertionError(f"{type(runs[0]).__name__} uses a global random generator. {_OWN_GENERATOR}")
     _require_same(runs[0], runs[1], f"ends differently twice with one seed. {_OWN_GENERATOR}")
     if _same_policy(runs[0], make(seed=seed + 1).learn(steps)) and not _same_policy(runs[0], make()):
@@ -114,9 +99,12 @@ def _check_saving(agent: Agent[Any], whole: Agent[Any], stops: list[int]) -> Non
     problem = "is not the same after a save and a load. Keep its state in attributes that a checkpoint can hold."
     with tempfile.TemporaryDirectory() as folder:
         for stop in stops:
-            with closing(agent.learn(until=stop)):
-                agent.save(f"{folder}/agent.pt")
-            loaded = type(agent).load(f"{folder}/agent.pt", env=agent.env, eval_env=agent.eval_env, **own)
+            with closing(agent.learn(until=stop)), warnings.catch_warnings(action="error", category=UserWarning):
+                try:
+                    agent.save(f"{folder}/agent.pt")
+                    loaded = type(agent).load(f"{folder}/agent.pt", env=agent.env, eval_env=agent.eval_env, **own)
+                except UserWarning as warning:
+                    raise AssertionError(str(warning)) from None
             _require_same(loaded, agent, problem)
             agent = loaded
     _require_same(agent, whole, problem)

@@ -22,7 +22,7 @@ from ..core.interrupts import InterruptGuard
 from ..core.seeding import named_generator
 from ..core.settings import OWN, Settings, as_arguments, choose, validate, whole_number
 from ..core.spaces import Array, Spaces
-from ..core.state import Stateful
+from ..core.state import Stateful, count_objects
 from ..core.threads import limit_threads
 from ..envs.make import EnvFactory, env_factory, inspect_env, matching_env
 from ..experience.batched import make_runner
@@ -41,7 +41,7 @@ class Learner(Stateful, ABC, Generic[S]):
     task_settings: ClassVar[dict[str, dict[str, Any]]] = {}  # By a task's id, the settings to use there
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     older_files: ClassVar[dict[str, Any]] = {}  # For a file that predates a setting, the value that it was trained with
-    unsaved: ClassVar[tuple[str, ...]] = ("env", "eval_env", "task", "updating", "_runners", "_interrupts")
+    unsaved: ClassVar[tuple[str, ...]] = ("env", "eval_env", "task", "updating", "_runners", "_interrupts", "_objects")
 
     def __init__(
         self,
@@ -60,10 +60,11 @@ class Learner(Stateful, ABC, Generic[S]):
         self.inexact_resumes: list[int] = []  # The steps at which an episode in progress could not be restored
         self.updating = False  # Still true after an update that was cut short
         self._history = History()
-        self._action_rng = self.generator("predict")
+        self._action_rng = self.make_rng("predict")
         self._runners: dict[str, Runner] = {}
         self._interrupts = InterruptGuard()
         self.build()
+        self._objects = {name: count_objects(value) for name, value in vars(self).items()}  # What loading can fill
 
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> S:
@@ -102,20 +103,20 @@ class Learner(Stateful, ABC, Generic[S]):
 
     # What the hooks may call
 
-    def generator(self, purpose: str, index: int = 0) -> np.random.Generator:
+    def make_rng(self, purpose: str, index: int = 0) -> np.random.Generator:
         "A new stream of random numbers that depends only on the seed, its purpose and an index."
         return named_generator(self.settings.seed, purpose, index)
 
-    def play(self, policies: Policies, seeds: Sequence[int], evaluating: bool = False) -> list[Episode]:
-        "One episode for each policy, from its seed. It is for `collect` to count their steps."
+    def play_episodes(self, policies: Policies, seeds: Sequence[int], evaluating: bool = False) -> list[Episode]:
+        "One episode for each policy, from its seed. `collect` must count their steps."
         if len(seeds) != len(policies):
-            raise ValueError(f"play needs a seed for each of the {len(policies)} policies; got {len(seeds)}.")
+            raise ValueError(f"play_episodes needs a seed for each of the {len(policies)} policies; got {len(seeds)}.")
         role = "eval_env" if evaluating and self.eval_env else "env"
         if role not in self._runners:
             self._runners[role] = _new_runner(self, getattr(self, role))
         return self._runners[role].run(policies, [int(seed) for seed in seeds])
 
-    def log(self, **diagnostics: SupportsFloat) -> None:
+    def log_metrics(self, **diagnostics: SupportsFloat) -> None:
         "Report numbers. `history` has each one's mean between evaluations."
         for name, value in diagnostics.items():
             self._history.log(name, float(value))
@@ -246,7 +247,7 @@ def evaluate(
     policies = agent.policy.select([0] * episodes)
     seeds = np.random.default_rng(whole_number("seed", seed)).integers(2**31, size=episodes).tolist()
     if env is None:
-        played = Learner.play(agent, policies, seeds, evaluating=True)
+        played = Learner.play_episodes(agent, policies, seeds, evaluating=True)
     else:
         with closing(_new_runner(agent, env)) as runner:
             played = runner.run(policies, seeds)

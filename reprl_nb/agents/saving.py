@@ -6,6 +6,8 @@
 __all__ = ['PROGRESS', 'A', 'summary', 'NotLoadedError', 'ActsOnly', 'restore']
 
 # %% ../../nbs/source/agents/saving.ipynb #imports
+import math
+import warnings
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
@@ -15,7 +17,7 @@ from .loop import Learner
 from ..core.checkpoints import PathLike, write_checkpoint
 from ..core.settings import MACHINE_SETTINGS, OWN, plain
 from ..core.spaces import Spaces, rebuild
-from ..core.state import Stateful, snapshot
+from ..core.state import Stateful, same_state, snapshot
 from ..envs.make import matching_env
 from ..nets.layout import Layout
 from ..nets.policies import Policies
@@ -36,6 +38,7 @@ def summary(agent: Learner[Any]) -> dict[str, Any]:
         "env": OWN if callable(agent.env) else agent.env,
         "eval_env": OWN if callable(agent.eval_env) else agent.eval_env,
         "policy": acting | {"layout": asdict(policy.layout)},
+        "own_policy": type(policy).outputs is not Policies.outputs,  # Then those numbers do not say how it acts
         "progress": {name: snapshot(getattr(agent, name)) for name in PROGRESS},
     }
 
@@ -54,6 +57,8 @@ class ActsOnly(Learner[Any]):
         pass
 
     def current_policy(self) -> Policies:
+        if self.content.get("own_policy"):
+            raise NotLoadedError("This agent acts by its own kind of Policies, so it needs all of its state to act.")
         stored = self.content["policy"]
         return Policies(self.spaces, **stored | {"layout": Layout(**stored["layout"])})
 
@@ -117,7 +122,15 @@ def _settings(cls: type[A], stored: dict[str, Any], given: dict[str, Any]) -> di
     if fixed := given.keys() - allowed:
         raise ValueError(f"Cannot change {sorted(fixed)} on loading, only env, eval_env, {', '.join(allowed)}.")
     on_cpu = {"device": "cpu"} if "device" in stored else {}
-    return cls.older_files | stored | on_cpu | given
+    finite = {name: value for name, value in stored.items() if not isinstance(value, float) or math.isfinite(value)}
+    return cls.older_files | finite | on_cpu | given  # Only a default can be infinite
+
+
+def _check_restored(agent: Learner[Any], stored: dict[str, Any]) -> None:
+    state = agent.state_dict()
+    if changed := [name for name in stored if name in state and not same_state(state[name], stored[name])]:
+        message = f"{type(agent).__name__} did not load as it was saved, in {', '.join(changed)}."
+        warnings.warn(f"{message} Do two attributes start as one tensor? Clone it in build.", stacklevel=1)
 
 
 def restore(cls: type[A], content: dict[str, Any], given: dict[str, Any]) -> A:
@@ -128,6 +141,7 @@ def restore(cls: type[A], content: dict[str, Any], given: dict[str, Any]) -> A:
     if "state" in content and OWN not in settings.values():
         agent = _construct(cls, spaces, settings)
         agent.load_state_dict(content["state"])
+        _check_restored(agent, content["state"])
     else:
         agent = _acts_only(cls, spaces, settings, content)
     Stateful.load_state_dict(agent, content["progress"])

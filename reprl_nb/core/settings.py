@@ -142,9 +142,16 @@ def whole_number(name: str, value: Any, least: int = 0) -> int:
 OWN = "<your own>"
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    return type(value)(map(_plain, value)) if type(value) in (list, tuple) else to_jsonable_python(value)
+
+
 def plain(settings: Settings) -> dict[str, Any]:
     "Settings as data for a file. Your own objects become the marker `OWN`."
-    return {name: OWN if callable(value) else to_jsonable_python(value) for name, value in settings}
+    listed = {name: list(value) if isinstance(value, tuple) else value for name, value in settings}
+    return {name: OWN if callable(value) else _plain(value) for name, value in listed.items()}
 
 # %% ../../nbs/source/core/settings.ipynb #arguments
 def as_arguments(settings: Settings) -> str:

@@ -13,7 +13,7 @@ from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, flatdim, flatten
 from numpy.typing import NDArray
 
-from .state import Fixed
+from .state import Fixed, Record
 
 # %% ../../nbs/source/core/spaces.ipynb #plain
 Array = NDArray[Any]
@@ -55,7 +55,7 @@ def rebuild(description: list[Any]) -> Space[Any]:
     raise ValueError(f"Not the description of a space: {description!r}")
 
 # %% ../../nbs/source/core/spaces.ipynb #spaces
-class Spaces(Fixed):
+class Spaces(Fixed, Record):
     "A task's observation and action spaces. An agent given these in place of an environment learns by ask and tell."
 
     def __init__(self, observation_space: Space[Any], action_space: Space[Any]) -> None:
@@ -79,6 +79,13 @@ class Spaces(Fixed):
                 f"Actions must be Discrete or a Box of floats, got {action_space}. "
                 "Convert them with gymnasium.wrappers.TransformAction."
             )
+
+    def _fields(self) -> dict[str, Any]:
+        return {"description": self.description}
+
+    @classmethod
+    def _from_fields(cls, stored: dict[str, Any]) -> "Spaces":
+        return cls(*map(rebuild, stored["description"]))
 
     def flatten(self, obs: Any) -> Array:
         "One observation as a vector, `(obs_dim,)`."

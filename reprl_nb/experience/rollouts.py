@@ -19,13 +19,14 @@ from typing import Any, Protocol
 import loky
 import numpy as np
 
+from ..core.state import Record
 from ..envs.guards import check_finite, episode_cap, start_episode, take_step
 from ..envs.make import Env, EnvFactory, env_name, open_env
 from ..nets.policies import Policies
 
 # %% ../../nbs/source/experience/rollouts.ipynb #episode
 @dataclass(frozen=True, eq=False)
-class Episode:
+class Episode(Record):
     "What one policy saw, did and earned. Entry `t` of each field belongs to step `t`."
 
     obs: Any  # The observation before each action; rollouts store it flat, `(steps, obs_dim)`

@@ -6,18 +6,20 @@
 __all__ = ['main']
 
 # %% ../../nbs/source/lab/command_line.ipynb #imports
+import ast
 import json
 import os
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import field, is_dataclass, make_dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
 import tyro
+from pydantic import TypeAdapter
 
 from ..agents.loop import evaluate
 from ..core.settings import NO_EFFECT, Settings, grouped
@@ -30,7 +32,7 @@ from .studies import StudyError, run_study
 def _flag(name: str, meaning: str, metavar: str, default: Any = None, kind: Any = str) -> tuple[str, Any, Any]:
     hint = "" if default is None else f"(default: {default})"
     spec = tyro.conf.arg(help=meaning.replace("%", "%%"), metavar=metavar, help_behavior_hint=hint)
-    return name, Annotated[kind | None, spec], field(default=None)
+    return name, Annotated[kind | None, spec, tyro.conf.DisallowNone], field(default=None)
 
 
 def _setting_flag(defaults: Settings, name: str) -> tuple[str, Any, Any]:
@@ -65,6 +67,15 @@ def _train_flags(settings: type[Settings], presets: list[str]) -> type:
     return make_dataclass("Flags", flags)
 
 
+def _read_setting(kind: Any, text: Any) -> Any:
+    "The text itself if the setting can read that; otherwise, if it can be, a Python value such as None or {1: 2}."
+    for read in (lambda text: text, ast.literal_eval):
+        with suppress(SyntaxError, TypeError, ValueError):
+            TypeAdapter(kind).validate_python(read(text))
+            return read(text)
+    return text
+
+
 def _train_arguments(name: str, args: list[str]) -> dict[str, Any]:
     cls = agent_class(name)
     flags: Any = tyro.cli(
@@ -78,6 +89,11 @@ def _train_arguments(name: str, args: list[str]) -> dict[str, Any]:
     for key, value in vars(flags).items():
         given |= vars(value) if is_dataclass(value) else {key: value}
     given = {key: value for key, value in given.items() if value is not None}
+    for key, value in list(given.items()):
+        if key in cls.Settings.model_fields:
+            given[key] = _read_setting(cls.Settings.model_fields[key].annotation, value)
+        if given[key] == "None":
+            del given[key]
     for key in [key for key in given if key.endswith("_kwargs")]:
         try:
             given[key] = {**json.loads(given[key])}

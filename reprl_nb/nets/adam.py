@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from ..core.state import Stateful
+from .mlp import TESTED_TORCH
 
 # %% ../../nbs/source/nets/adam.ipynb #adam
 _DEFAULTS: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "amsgrad": False, "maximize": False}
@@ -21,7 +22,7 @@ _DEFAULTS: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, 
 class Adam(Stateful):
     "Adam with PyTorch's defaults, for one tensor."
 
-    unsaved = ("params", "lr", "eps")
+    unsaved = ("params",)
 
     def __init__(self, params: Tensor, lr: float, eps: float = 1e-8) -> None:
         self.params = params
@@ -29,13 +30,17 @@ class Adam(Stateful):
         self.eps = eps
         self.mean = torch.zeros_like(params)
         self.square = torch.zeros_like(params)
-        self.steps = params.new_zeros(())  # The kernel counts them, on the device
+        self.steps = params.new_zeros(())  # On the device, for the kernel
         self.calls = 0
 
     def step(self, grad: Tensor) -> None:
         "Move the parameters against a gradient."
-        options = {"lr": self.lr, "eps": self.eps, **_DEFAULTS}
-        adam([self.params], [grad], [self.mean], [self.square], [], [self.steps], fused=True, **options)
+        tensors: Any = [self.params], [grad], [self.mean], [self.square], [], [self.steps]
+        if TESTED_TORCH:
+            self.steps += 1
+            torch._fused_adam_(*tensors, lr=self.lr, eps=self.eps, **_DEFAULTS)
+        else:
+            adam(*tensors, lr=self.lr, eps=self.eps, **_DEFAULTS | {"fused": True})
         self.calls += 1
         if self.calls % 100 == 0:
             for average in (self.mean, self.square):

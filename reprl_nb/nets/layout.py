@@ -15,12 +15,12 @@ import torch
 from torch import Tensor, nn
 
 from ..core.spaces import Array
-from ..core.state import Fixed
+from ..core.state import Fixed, Record
 from .mlp import Activation, Matrix, forward
 
 # %% ../../nbs/source/nets/layout.ipynb #layout
 @dataclass(frozen=True)
-class Layout(Fixed):
+class Layout(Fixed, Record):
     "The shape of a linear map or an MLP whose parameters are one flat vector."
 
     sizes: tuple[int, ...]  # Widths, from the input to the output

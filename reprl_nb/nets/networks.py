@@ -44,7 +44,10 @@ class Network(Stateful):
         with torch.enable_grad():
             params = self.params.detach().requires_grad_()
             value = loss(params)
-            self.grad.copy_(torch.autograd.grad(value, params)[0])
+            torch.autograd.backward(value)  # Any other parameters in the loss get their gradients too
+        if params.grad is None:
+            raise ValueError("The loss must use the parameters that it is given, as in self.actor(obs, params).")
+        self.grad.copy_(params.grad)
         self.step()
         return value.detach()
 

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 
 from ..core.spaces import Array, Spaces
+from ..core.state import Record
 from .layout import Layout
 
 # %% ../../nbs/source/nets/policies.ipynb #policies
 @dataclass(frozen=True, eq=False)
-class Policies:
+class Policies(Record):
     "A set of policies, ready to act. `policies[i]` is a function from an observation to an action."
 
     spaces: Spaces  # What they observe and do

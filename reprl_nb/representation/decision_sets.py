@@ -112,7 +112,7 @@ DECISION_SETS: dict[str, DecisionSet] = {"policy": policy_space, "history": hist
 class DecisionSearch(Stateful):
     "The `decision_set` setting, and the recent policies that it may return to."
 
-    unsaved = ("noise_std",)
+    unsaved = ("decision_set", "noise_std")
 
     def __init__(self, n_params: int, noise_std: float, settings: BanditSettings, rng: np.random.Generator) -> None:
         chosen = settings.decision_set

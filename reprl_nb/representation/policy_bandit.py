@@ -44,7 +44,7 @@ class PolicyBandit(Stateful):
     def features(self, policies: Policies, draw: bool = False) -> Array:
         "f(θ) for each policy, `(n, dim)`."
         with torch.no_grad():
-            features = self.representation.features(torch.tensor(policies.params), scale_of(policies), draw)
+            features = self.representation.features(torch.as_tensor(policies.params), scale_of(policies), draw)
         return features.double().cpu().numpy()
 
     def predict(self, policies: Policies) -> Array:

@@ -50,7 +50,7 @@ def main(seed: int) -> None:
 
     for index in range(ROUNDS):
         population = agent.ask()
-        episodes = agent.play(population, population.seeds)
+        episodes = agent.play_episodes(population, population.seeds)
         returns = np.array([episode.rewards.sum() for episode in episodes])
         agent.tell(episodes)
         skills = {("RepES", "episode"): agent.rounds.skill.iloc[-1]}

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from .replay_loop import Diagnostics, OffPolicy, OffPolicySettings
 from ...core.settings import EVALUATION, needs, setting
@@ -64,6 +65,9 @@ class GOPE(OffPolicy[Any]):
         if self.settings.encoder != "none":
             self.embedding = Embedding(self.critics, self.actor.layout, self.settings, rng)
 
+    def q_values(self, obs: Tensor, action: Tensor, params: Tensor | None = None) -> Tensor:
+        return self.critics(obs, action, params, self.embedding.shift(self.current, train=params is not None))
+
     def store_policy(self) -> None:
         "Add the actor to the policy buffer."
         self.past.add(torch.cat([self.actor.params[0], self.actor.target[0]][: self.stored_actors]))
@@ -93,6 +97,6 @@ class GOPE(OffPolicy[Any]):
         next_value = self.critics.target_values(batch.next_obs, next_action, self.embedding.target_shift(self.current))
         y = batch.reward + self.settings.gamma * (1 - batch.terminated) * next_value.amin(0)
         before = self.critics(batch.obs, batch.action, shift=self.embedding.shift(old)) - y
-        after = self.critics(batch.obs, batch.action, shift=self.embedding.shift(self.current)) - y
+        after = self.q_values(batch.obs, batch.action) - y
         diagnostics["generalisation"] = ((before - after) * (before + after)).sum(0).mean()
         self.delta += diagnostics["generalisation"]

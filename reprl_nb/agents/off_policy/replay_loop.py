@@ -65,13 +65,13 @@ class OffPolicy(Agent[P]):
                 "Bound the action space, or use PPO or the ES family, which take this one as it is."
             )
         sizes = (spaces.obs_dim, *settings.hidden, self.outputs_per_action * spaces.action_dim)
-        self.actor = Actor(sizes, 1, settings.actor_lr, self.generator("actor"), settings.device)
-        self.build_critics(self.generator("critics"))
+        self.actor = Actor(sizes, 1, settings.actor_lr, self.make_rng("actor"), settings.device)
+        self.build_critics(self.make_rng("critics"))
         self._widths = [spaces.obs_dim, spaces.action_dim, 1, spaces.obs_dim, 1]
         self.replay = ReplayBuffer(settings.buffer_size, sum(self._widths), settings.device)
         self.stream = Stream(spaces, settings.max_episode_steps)
         self.updates = 0  # Counting the one in progress
-        self.rng = self.generator("train")
+        self.rng = self.make_rng("train")
         self.noise = self.rng.normal(size=(1, spaces.action_dim))  # Drawn ahead, so that a step can repeat
 
     def build_critics(self, rng: np.random.Generator) -> None:
@@ -94,7 +94,7 @@ class OffPolicy(Agent[P]):
         if not self.stream.synced:
             self.sync([self.stream], [self._episode_seed()])
         if self.env_steps < self.settings.warmup_steps:
-            action = self.generator("warm-up", self.env_steps).uniform(-1, 1, self.spaces.action_dim)
+            action = self.make_rng("warm-up", self.env_steps).uniform(-1, 1, self.spaces.action_dim)
         else:
             action = self._noisy(self.stream.obs[None], self.noise)[0]
             if not np.isfinite(action).all():
@@ -103,11 +103,11 @@ class OffPolicy(Agent[P]):
 
     def update(self, step: Step) -> None:
         if step.restart:
-            self.log(train_return=self.stream.episode_return + step.reward)
+            self.log_metrics(train_return=self.stream.episode_return + step.reward)
         self.replay.add(self.stream.commit(step))
         if self.env_steps > self.settings.warmup_steps:
             self.updates += 1
-            self.log(**self.train_step())
+            self.log_metrics(**self.train_step())
             self.noise = self.rng.normal(size=self.noise.shape)
 
     def sample_batch(self) -> Batch:
@@ -115,6 +115,10 @@ class OffPolicy(Agent[P]):
         size = self.settings.batch_size
         noise = self._tensor(self.rng.standard_normal((2, size, self.spaces.action_dim), np.float32))
         return Batch(*torch.split(self.replay.sample(self.rng, size), self._widths, 1), *noise.unbind())
+
+    def q_values(self, obs: Tensor, action: Tensor, params: Tensor | None = None) -> Tensor:
+        "Q₁ and Q₂ of the current policy, `(2, batch, 1)`, for a loss of your own. `params` replaces the critics'."
+        return self.critics(obs, action, params)
 
     def sample_outputs(self, obs: Array, rng: np.random.Generator) -> Array:
         return self._noisy(obs, rng.normal(size=(len(obs), self.spaces.action_dim)))
@@ -127,7 +131,7 @@ class OffPolicy(Agent[P]):
         return self.explore(self.actor(self._tensor(obs)), self._tensor(noise)).cpu().numpy()
 
     def _episode_seed(self) -> int:
-        return int(self.generator(f"episode after {self.stream.seed}", self.env_steps).integers(2**31))
+        return int(self.make_rng(f"episode after {self.stream.seed}", self.env_steps).integers(2**31))
 
     def _tensor(self, values: Array) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.settings.device)

@@ -8,7 +8,7 @@ __all__ = ['GAMES', 'PAPER', 'P', 'clipped_loss', 'PPOSettings', 'Rollout', 'Min
 # %% ../../../nbs/source/agents/on_policy/ppo.ipynb #imports
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 import numpy as np
 import torch
@@ -105,7 +105,7 @@ class OnPolicy(Agent[P]):
     def build(self) -> None:
         spaces = self.spaces
         settings = self.settings
-        rng = self.generator("init")
+        rng = self.make_rng("init")
         self.networks = ActorCritic(spaces, settings.hidden, settings.activation, rng, settings.device)
         self.optimiser = Adam(self.networks.params.detach(), settings.lr, eps=1e-5)
         self.streams = Streams(spaces, settings.envs, settings.max_episode_steps)
@@ -119,19 +119,19 @@ class OnPolicy(Agent[P]):
 
     def collect(self) -> tuple[int, Chunk]:
         if not all(stream.synced for stream in self.streams.all):
-            seeds = self.generator("starts", self.env_steps).integers(2**31, size=self.settings.envs)
+            seeds = self.make_rng("starts", self.env_steps).integers(2**31, size=self.settings.envs)
             self.sync(self.streams.all, seeds.tolist())
-        rng = self.generator("chunk", self.env_steps)
+        rng = self.make_rng("chunk", self.env_steps)
         sample = self.networks.sampler(rng)
         chunk = self.streams.collect(lambda obs: sample(self._scaled(obs)), self.settings.chunk_steps, rng)
         return chunk.rewards.size, chunk
 
     def update(self, chunk: Chunk) -> None:
         self.streams.commit(chunk)
-        self.train(self.estimate_values(chunk))
+        self.train_epochs(self.estimate_values(chunk))
         if self._normalising:
             self.normaliser.update(chunk.obs[:-1].reshape(-1, self.spaces.obs_dim))
-        self.log(train_return=np.mean(chunk.returns) if chunk.returns else math.nan)
+        self.log_metrics(train_return=np.mean(chunk.returns) if chunk.returns else math.nan)
 
     def estimate_values(self, chunk: Chunk) -> Rollout:
         "Run both networks over a chunk."
@@ -149,7 +149,7 @@ class OnPolicy(Agent[P]):
             next_values[place] = value
         return Rollout(chunk, inputs, outputs[: steps * n], values[:-1], next_values)
 
-    def train(self, rollout: Rollout) -> None:
+    def train_epochs(self, rollout: Rollout) -> None:
         "Several passes over a chunk, in minibatches."
         settings = self.settings
         networks = self.networks
@@ -163,7 +163,7 @@ class OnPolicy(Agent[P]):
         annealed = min((self.env_steps - size) / (settings.anneal_steps or math.inf), 1)
         self.optimiser.lr = settings.lr * (1 - 0.98 * annealed)
 
-        rng = self.generator("minibatches", self.env_steps)
+        rng = self.make_rng("minibatches", self.env_steps)
         notes = []
         for _ in range(settings.epochs):
             for rows in _batches(rng.permutation(size), settings.batch_size):
@@ -171,17 +171,19 @@ class OnPolicy(Agent[P]):
                 columns = [column[index] for column in (actions, old_log_prob, advantage, targets)]
                 with torch.enable_grad():
                     loss, diagnostics = self.loss(Minibatch(rollout.inputs[rows], *columns))
-                    (grad,) = torch.autograd.grad(loss, networks.params)
+                    torch.autograd.backward(loss)
+                grad = cast(Tensor, networks.params.grad)
+                networks.params.grad = None
                 diagnostics["policy_grad"] = grad[: networks.layout.n_params].norm()
-                notes.append(torch.stack(list(diagnostics.values())).detach())
+                notes.append(torch.stack([torch.as_tensor(value) for value in diagnostics.values()]).detach())
                 grad = self.regularise(grad)
                 self.optimiser.step(grad * (settings.max_grad_norm / (grad.norm() + 1e-6)).clamp(max=1))
         if not networks.params.isfinite().all():
             raise ValueError(f"The networks diverged by step {self.env_steps:,}. Scale the rewards, or lower lr.")
 
-        self.log(**dict(zip(diagnostics, torch.stack(notes).mean(0).tolist(), strict=True)))
-        self.log(value_target=returns.mean())
-        self.log(explained_variance=1 - (returns - rollout.values).var() / (returns.var() or math.nan))
+        self.log_metrics(**dict(zip(diagnostics, torch.stack(notes).mean(0).tolist(), strict=True)))
+        self.log_metrics(value_target=returns.mean())
+        self.log_metrics(explained_variance=1 - (returns - rollout.values).var() / (returns.var() or math.nan))
 
     def loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
         "The objective on one minibatch, and its diagnostics."

@@ -65,11 +65,11 @@ class RepPG(OnPolicy[RepPGSettings]):
 
     def build(self) -> None:
         super().build()
-        self.bandit = PolicyBandit(self.policy, self.settings.noise_std, self.settings, self.generator("bandit"))
+        self.bandit = PolicyBandit(self.policy, self.settings.noise_std, self.settings, self.make_rng("bandit"))
         self.forecasts = Forecasts()
         self._anchor: Tensor | None = None  # θ̃
 
-    def train(self, rollout: Rollout) -> None:
+    def train_epochs(self, rollout: Rollout) -> None:
         # Line 5: update the representation and the bandit
         settings = self.settings
         bandit = self.bandit
@@ -78,14 +78,14 @@ class RepPG(OnPolicy[RepPGSettings]):
         obs = rollout.chunk.obs.reshape(-1, self.spaces.obs_dim)
         steps = bandit.rng.integers(len(returns), size=settings.starts)
         probes = bandit.rng.integers(len(returns), size=PROBES)
-        self.log(skill=self.forecasts.add(bandit, policy, returns[steps].mean(keepdims=True)))
+        self.log_metrics(skill=self.forecasts.add(bandit, policy, returns[steps].mean(keepdims=True)))
         bandit.memory.store(policy, returns[None, steps], obs[None, steps], obs[probes].astype(np.float32))
         bandit.fit(policy)
 
         bandit.search.visit(policy.params[0])
         self._anchor = None
-        super().train(rollout)
-        self.log(followed=self._followed(policy.params[0]))
+        super().train_epochs(rollout)
+        self.log_metrics(followed=self._followed(policy.params[0]))
 
     def _followed(self, before: Array) -> float:
         "How much of the way from `before` to θ̃ the policy has gone."
@@ -102,5 +102,5 @@ class RepPG(OnPolicy[RepPGSettings]):
 
         extra = pull(actor, self._anchor, settings.regulariser)  # Line 10
         grad[: len(actor)] += extra
-        self.log(regulariser_grad=extra.norm().item())
+        self.log_metrics(regulariser_grad=extra.norm().item())
         return grad

@@ -65,13 +65,13 @@ class RandomSearch(PolicySearch[E]):
 
     def perturb(self) -> tuple[Array, Population]:
         settings = self.settings
-        rng = self.generator("directions", self.env_steps)
+        rng = self.make_rng("directions", self.env_steps)
         directions = rng.normal(size=(settings.directions, self.layout.n_params))
         params = self.params + settings.noise_std * np.concatenate([directions, -directions])
         seeds = rng.integers(2**31, size=(2, settings.directions))
         if settings.paired:
             seeds[1] = seeds[0]
-        return directions, self.population(params, seeds.ravel().tolist())
+        return directions, self.make_population(params, seeds.ravel().tolist())
 
     def step(self, found: Round) -> Array:
         "The change of the parameters, for a step size of 1."

@@ -43,7 +43,7 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
 
     def build(self) -> None:
         super().build()
-        self.occupancy = Occupancy(self.spaces, self.settings.fourier_features, self.generator("features"))
+        self.occupancy = Occupancy(self.spaces, self.settings.fourier_features, self.make_rng("features"))
         self.rule = ChosenRule(self.settings.rule, self.settings.optimism)
         self.memory: list[tuple[Array, Array]] = []
 
@@ -59,8 +59,8 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
         posterior.update(np.concatenate(all_features), np.concatenate(all_returns))
 
         noise_std = max(posterior.noise_std, settings.min_noise)
-        scores = self.rule.score(posterior, features, self.generator("rule", self.env_steps), noise_std)
+        scores = self.rule.score(posterior, features, self.make_rng("rule", self.env_steps), noise_std)
         guided = ars_step(found.directions, scores.reshape(2, -1), settings.top_directions)
         step, share = mix_steps(super().step(found), guided, settings.bandit_weight, False)
-        self.log(bandit_share=share, novelty=posterior.width(features).mean())
+        self.log_metrics(bandit_share=share, novelty=posterior.width(features).mean())
         return step

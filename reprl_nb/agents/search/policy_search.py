@@ -91,7 +91,7 @@ class PolicySearch(Agent[E]):
         self.layout = Layout(sizes, settings.bias or bool(settings.hidden), settings.activation)
         self.params: Array = np.zeros(self.layout.n_params)
         if settings.hidden:
-            self.params = self.layout.init(self.generator("policy"))[0]
+            self.params = self.layout.init(self.make_rng("policy"))[0]
         self.normaliser = Normaliser(self.spaces.obs_dim)
         self._asked = False
         self._rounds: list[dict[str, float]] = []
@@ -111,14 +111,14 @@ class PolicySearch(Agent[E]):
         "Whether `move` reads the episodes, so that `tell` must refuse returns alone."
         return False
 
-    def population(self, params: Array, seeds: list[int]) -> Population:
+    def make_population(self, params: Array, seeds: list[int]) -> Population:
         "The policies with these parameters `(n, n_params)`, as they play in training."
         scale = self.normaliser.mean, self.normaliser.std
         return Population(self.spaces, self.layout, params, *scale, stochastic=self.settings.stochastic, seeds=seeds)
 
     def collect(self) -> tuple[int, Round]:
         directions, population = self.perturb()
-        episodes = self.play(population, population.seeds)
+        episodes = self.play_episodes(population, population.seeds)
         return sum(map(len, episodes)), self._round(directions, population, episodes)
 
     def _round(self, directions: Array, population: Population, episodes: list[Episode]) -> Round:
@@ -129,16 +129,16 @@ class PolicySearch(Agent[E]):
     def update(self, found: Round) -> None:
         self._asked = False
         self._rounds.append({"env_steps": self.env_steps})
-        self.log(train_return=found.returns.mean(), step_length=math.nan)  # So that these columns come first
+        self.log_metrics(train_return=found.returns.mean(), step_length=math.nan)  # So that these columns come first
         before = self.params.copy()
         self.params = self.move(found)
-        self.log(step_length=np.linalg.norm(self.params - before))
+        self.log_metrics(step_length=np.linalg.norm(self.params - before))
         if self.settings.normalise:
             for episode in found.episodes:
                 self.normaliser.update(episode.obs)
 
-    def log(self, **diagnostics: SupportsFloat) -> None:
-        super().log(**diagnostics)
+    def log_metrics(self, **diagnostics: SupportsFloat) -> None:
+        super().log_metrics(**diagnostics)
         if self._rounds:
             self._rounds[-1] |= {name: float(value) for name, value in diagnostics.items()}
 

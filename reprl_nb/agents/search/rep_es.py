@@ -73,7 +73,7 @@ class RepES(RandomSearch[RepESSettings]):
 
     def build(self) -> None:
         super().build()
-        self.bandit = PolicyBandit(self.policy, self.settings.noise_std, self.settings, self.generator("bandit"))
+        self.bandit = PolicyBandit(self.policy, self.settings.noise_std, self.settings, self.make_rng("bandit"))
         self.skills: list[float] = []
 
     def needs_episodes(self) -> bool:
@@ -100,5 +100,5 @@ class RepES(RandomSearch[RepESSettings]):
         gradient = bandit_gradient((candidates - self.params) / settings.noise_std, scores)
         weight = settings.bandit_weight * trust(self.skills, settings.full_skill)
         step, share = mix_steps(super().step(found), gradient, weight, settings.match_length)
-        self.log(skill=new_skill, bandit_share=share)
+        self.log_metrics(skill=new_skill, bandit_share=share)
         return step

@@ -53,9 +53,9 @@ class RepRL(PolicySearch[RepRLSettings]):
     def build(self) -> None:
         super().build()
         settings = self.settings
-        self.bandit = PolicyBandit(self.policy, settings.noise_std, settings, self.generator("bandit"))
+        self.bandit = PolicyBandit(self.policy, settings.noise_std, settings, self.make_rng("bandit"))
         self.forecasts = Forecasts()
-        noise = self.generator("first choice").normal(size=(settings.choices, self.layout.n_params))
+        noise = self.make_rng("first choice").normal(size=(settings.choices, self.layout.n_params))
         self.chosen = self.params + settings.noise_std * noise  # With no history, any candidate is as good as another
 
     def needs_episodes(self) -> bool:
@@ -64,14 +64,14 @@ class RepRL(PolicySearch[RepRLSettings]):
     def perturb(self) -> tuple[Array, Population]:
         "Line 6: play the chosen policies."
         params = np.tile(self.chosen, (self.settings.episodes, 1))
-        seeds = self.generator("starts", self.env_steps).integers(2**31, size=len(params)).tolist()
-        return (self.chosen - self.params) / self.settings.noise_std, self.population(params, seeds)
+        seeds = self.make_rng("starts", self.env_steps).integers(2**31, size=len(params)).tolist()
+        return (self.chosen - self.params) / self.settings.noise_std, self.make_population(params, seeds)
 
     def move(self, found: Round) -> Array:
         settings = self.settings
         bandit = self.bandit
         played = found.population.select(slice(len(self.chosen)))
-        self.log(skill=self.forecasts.add(bandit, played, found.returns.mean(0)))
+        self.log_metrics(skill=self.forecasts.add(bandit, played, found.returns.mean(0)))
 
         # Lines 6 to 8: store the returns; update the representation and the bandit
         bandit.memory.add(played, found.returns.mean(0), found.episodes)
