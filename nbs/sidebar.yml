@@ -11,6 +11,7 @@ website:
           - theory/elbo.ipynb
       - section: Results
         contents:
+          - results/critic_results.ipynb
           - results/es_results.ipynb
           - results/gridworld_results.ipynb
           - results/encoders_compared.ipynb
@@ -78,6 +79,8 @@ website:
               - source/representation/bandit_settings.ipynb
               - source/representation/memory.ipynb
               - source/representation/representations.ipynb
+              - source/representation/critic.ipynb
+              - source/representation/authors.ipynb
               - source/representation/decision_sets.ipynb
               - source/representation/policy_bandit.ipynb
               - source/representation/skill.ipynb

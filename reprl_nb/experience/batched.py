@@ -17,7 +17,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from ..core.spaces import Array
-from ..envs.gridworld import GRID_ID
+from ..envs.gridworld import ENTRY_POINT
 from ..envs.guards import check_finite, episode_cap
 from ..envs.make import EnvFactory, env_factory, env_name, make_env
 from ..envs.sparse import SPARSE_TASKS
@@ -162,6 +162,7 @@ def make_runner(
     "The fastest path that is sure to give the right episodes."
     if isinstance(env, str) and _is_original(env):
         return BatchRunner(env, max_episode_steps, threads)
-    if env == GRID_ID:
-        return GridRunner(max_episode_steps)
+    spec = gym.registry.get(env) if isinstance(env, str) else None
+    if spec and spec.entry_point == ENTRY_POINT and not spec.additional_wrappers:
+        return GridRunner(spec.id, max_episode_steps)
     return GymRunner(env_factory(env), max_episode_steps, workers)

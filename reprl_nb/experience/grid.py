@@ -7,10 +7,13 @@ __all__ = ['GridRunner']
 
 # %% ../../nbs/source/experience/grid.ipynb #imports
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
 from ..envs.gridworld import GOAL, HORIZON, GaussianGridWorld
+from ..envs.guards import episode_cap
+from ..envs.make import make_env
 from .rollouts import Episode
 from ..nets.policies import Policies
 
@@ -18,9 +21,10 @@ from ..nets.policies import Policies
 class GridRunner:
     "Every episode of the GridWorld in one array."
 
-    def __init__(self, max_episode_steps: int | None = None) -> None:
-        self.world = GaussianGridWorld()
-        self.cap = min(max_episode_steps or HORIZON, HORIZON)
+    def __init__(self, env_id: str, max_episode_steps: int | None = None) -> None:
+        env = make_env(env_id)
+        self.world = cast(GaussianGridWorld, env.unwrapped)
+        self.cap = min(episode_cap(env, max_episode_steps), episode_cap(env, None), HORIZON)
 
     def run(self, policies: Policies, seeds: Sequence[int]) -> list[Episode]:
         world = self.world

@@ -31,6 +31,12 @@ class ReplayBuffer:
         self.rows[self.added % len(self.rows)] = row
         self.added += 1
 
+    def extend(self, rows: Tensor) -> None:
+        "Add several rows."
+        kept = rows[-len(self.rows) :]
+        self.added += len(rows)
+        self.rows[torch.arange(self.added - len(kept), self.added) % len(self.rows)] = kept
+
     def sample(self, rng: np.random.Generator, n: int) -> Tensor:
         "`n` rows, drawn with replacement."
         return self.rows.index_select(0, torch.as_tensor(rng.integers(len(self), size=n), device=self.rows.device))

@@ -97,6 +97,11 @@ class OFUL:
     def __call__(self, posterior: RidgePosterior, features: Floats, rng: np.random.Generator) -> Floats:
         return features @ posterior.mean + self.optimism * posterior.width(features)
 
+    def gradient(self, posterior: RidgePosterior, features: Floats, rng: np.random.Generator) -> Floats:
+        "The slope of each row's score in its features."
+        widths = np.maximum(posterior.width(features), 1e-12)
+        return np.asarray(posterior.mean + self.optimism * (cho_solve((posterior.factor, True), features.T) / widths).T)
+
 
 @dataclass(frozen=True)
 class Thompson:
@@ -106,6 +111,10 @@ class Thompson:
 
     def __call__(self, posterior: RidgePosterior, features: Floats, rng: np.random.Generator) -> Floats:
         return features @ posterior.sample(rng, self.optimism)
+
+    def gradient(self, posterior: RidgePosterior, features: Floats, rng: np.random.Generator) -> Floats:
+        "The slope of each row's score in its features."
+        return np.tile(posterior.sample(rng, self.optimism), (len(features), 1))
 
 
 RULES: dict[str, Callable[[float], Rule]] = {"oful": OFUL, "thompson": Thompson}
@@ -129,4 +138,7 @@ class ChosenRule(Fixed):
         self.make = choose("rule", rule, RULES) if isinstance(rule, str) else lambda optimism: rule
 
     def score(self, posterior: RidgePosterior, features: Array, rng: np.random.Generator, noise_std: float) -> Array:
-        return score(self.make(self.optimism * noise_std), posterior, features, rng)
+        return score(self.scaled(noise_std), posterior, features, rng)
+
+    def scaled(self, noise_std: float) -> Rule:
+        return self.make(self.optimism * noise_std)

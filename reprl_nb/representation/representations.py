@@ -21,6 +21,7 @@ from ..core.spaces import Array
 from ..core.state import Stateful
 from ..nets.layout import Layout
 from ..nets.policies import Policies
+from .bandits import RidgePosterior
 from .encoder_table import Sizes, make_encoder
 from .encoders import Context, feature_count, observe
 from .memory import Memory
@@ -45,10 +46,9 @@ class Representation(Stateful, ABC):
     def features(self, params: Tensor, scale: Tensor, draw: bool = False) -> Tensor:
         "Differentiable features `(n, dim)` of policies whose normaliser is `scale`. With `draw`, they may be random."
 
-    @property
-    def noise_std(self) -> float | None:
-        "The noise of the targets, if the representation knows it better than the posterior's residual does."
-        return None
+    def noise_std(self, posterior: RidgePosterior) -> float:
+        "The noise of the targets, for the rule: by default the posterior's residual."
+        return posterior.noise_std
 
 # %% ../../nbs/source/representation/representations.ipynb #fold
 def renormalise(layout: Layout, params: Tensor, old: Tensor, new: Tensor) -> Tensor:
@@ -108,10 +108,9 @@ class ReturnsRepresentation(Representation):
         context, origin = self._frame
         return self._encode(params, scale, context, draw) - origin
 
-    @property
-    def noise_std(self) -> float | None:
+    def noise_std(self, posterior: RidgePosterior) -> float:
         learnt = not (self.settings.restart or self.model.direct)
-        return self.model.log_noise.exp().item() if learnt else None
+        return self.model.log_noise.exp().item() if learnt else posterior.noise_std
 
     def _new_model(self) -> None:
         settings = self.settings

@@ -65,6 +65,10 @@ class RepPG(OnPolicy[RepPGSettings]):
 
     def build(self) -> None:
         super().build()
+        if self.settings.encoder in ("critic", "authors"):
+            raise ValueError(
+                f"encoder={self.settings.encoder!r} learns from whole episodes, which only RepES and RepRL play."
+            )
         self.bandit = PolicyBandit(self.policy, self.settings.noise_std, self.settings, self.make_rng("bandit"))
         self.forecasts = Forecasts()
         self._anchor: Tensor | None = None  # θ̃

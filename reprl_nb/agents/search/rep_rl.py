@@ -15,7 +15,7 @@ from .es import RandomSearch
 from .policy_search import PolicySearch, Population, Round, SearchSettings
 from ...core.settings import Part, setting
 from ...core.spaces import Array
-from ...representation.bandit_settings import BanditSettings
+from ...representation.bandit_settings import CRITIC, BanditSettings
 from ...representation.policy_bandit import PolicyBandit
 from ...representation.skill import Forecasts
 
@@ -27,7 +27,7 @@ class RepRLSettings(SearchSettings, BanditSettings):
     episodes: int = setting(1, "Episodes that each of them plays", gt=0)
     window: int = setting(12, "Rounds to remember", gt=0)
     pool: int = setting(12, "Rounds that count as one: they share a minibatch and a baseline", gt=0)
-    encoder: Part = setting("probe", "probe, mlp, dws, lpe-dm, lpe, kernel, or your own")
+    encoder: Part = setting("probe", "probe, critic, mlp, dws, lpe-dm, lpe, kernel, or your own")
     encoder_hidden: tuple[PositiveInt, ...] = setting((64,), "Layer widths of a built-in encoder")
     latent: int = setting(16, "Number of features that the bandit sees", gt=0)
     encoder_epochs: int = setting(20, "Passes over the window after each round", ge=0)
@@ -50,16 +50,22 @@ class RepRL(PolicySearch[RepRLSettings]):
         | {"target": "inner", "gamma": 0.995, "inner_samples": 8, "rule": "thompson", "optimism": 1.0, "ridge": 0.1}
     }
 
+    @classmethod
+    def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> RepRLSettings:
+        return super().resolve(task, preset, CRITIC | given if given.get("encoder") == "critic" else given)
+
     def build(self) -> None:
         super().build()
         settings = self.settings
-        self.bandit = PolicyBandit(self.policy, settings.noise_std, settings, self.make_rng("bandit"))
+        self.bandit = PolicyBandit(
+            self.make_population(self.params[None], [0]), settings.noise_std, settings, self.make_rng("bandit")
+        )
         self.forecasts = Forecasts()
         noise = self.make_rng("first choice").normal(size=(settings.choices, self.layout.n_params))
         self.chosen = self.params + settings.noise_std * noise  # With no history, any candidate is as good as another
 
     def needs_episodes(self) -> bool:
-        return self.settings.target == "inner"
+        return self.settings.target != "episode" or self.settings.encoder == "critic"
 
     def perturb(self) -> tuple[Array, Population]:
         "Line 6: play the chosen policies."
