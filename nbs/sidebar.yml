@@ -12,6 +12,7 @@ website:
       - section: Results
         contents:
           - results/critic_results.ipynb
+          - results/occupancy_results.ipynb
           - results/es_results.ipynb
           - results/gridworld_results.ipynb
           - results/encoders_compared.ipynb
@@ -85,6 +86,7 @@ website:
               - source/representation/policy_bandit.ipynb
               - source/representation/skill.ipynb
               - source/representation/occupancy.ipynb
+              - source/representation/novelty.ipynb
               - source/representation/embedding.ipynb
           - section: What agents share
             contents:

@@ -1,0 +1,32 @@
+"""Judge a GridWorld study's final policies exactly: `python routes.py STUDY_FOLDER > routes.csv`."""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+import reprl_nb as rl
+
+
+def path(world: rl.GaussianGridWorld, policy: rl.Policies) -> str:
+    """The cells that the policy's likeliest moves lead through, as `xy` pairs."""
+    actions = policy.outputs(world.one_hot)[0].argmax(1)
+    states = [0]
+    while states[-1] != 63 and states[-1] not in states[:-1]:
+        states.append(world.successor[states[-1], actions[states[-1]]])
+    return " ".join(f"{state % 8 + 1}{state // 8 + 1}" for state in states)
+
+
+def main(folder: Path) -> None:
+    study = rl.Study.read(folder.parent / "study.toml")
+    world = rl.make_env("GaussianGridWorld-v1").unwrapped
+    rows = []
+    for key, run in study.plan(folder).items():
+        policy = rl.load(run.out / "checkpoint.pt").policy
+        value = round(world.value(policy)[0], 2)
+        rows.append((key.agent, key.seed, value, world.outcome(policy)[0], path(world, policy)))
+    print(pd.DataFrame(rows, columns=["agent", "seed", "value", "outcome", "path"]).to_csv(index=False), end="")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
