@@ -39,7 +39,7 @@ class Novelty(Stateful):
         self.scale = RangeNormaliser(spaces.obs_dim)
         self.rounds: deque[list[Array]] = deque(maxlen=window)  # What `_summary` keeps, with a row for each episode
 
-    def __call__(self, episodes: list[Episode]) -> tuple[Array, Array]:
+    def __call__(self, episodes: list[Episode], by_state: bool = False) -> tuple[Array, Array]:
         "Remember a round, and give its episodes' novelties and values, both standardised."
         n = len(episodes)
         self.scale.update(np.concatenate([episode.obs for episode in episodes]))
@@ -47,16 +47,16 @@ class Novelty(Stateful):
         states, mean_obs, lengths, efforts, returns = map(np.concatenate, zip(*self.rounds, strict=True))
 
         phi = self._features(states)
-        every_state = phi.reshape(-1, phi.shape[-1])
-        sample = every_state[::3]
-        of_states = RidgePosterior(sample.shape[1], ridge=1.0).update(sample, np.zeros(len(sample)))
-        state_widths = of_states.width(every_state[-n * STATES :]).reshape(n, STATES).mean(1)
-
         x = (mean_obs - self.scale.mean) / self.scale.std  # Exact, where the rest is from the kept states
         occupancy = np.c_[x, phi.mean(1)[:, self.spaces.obs_dim :], efforts] * (lengths / lengths.mean())[:, None]
         of_episodes = RidgePosterior(occupancy.shape[1], ridge=1.0).update(occupancy, returns - returns.mean())
         widths = of_episodes.width(occupancy[-n:])
-        novelty = (_standardised(widths, widths.mean()) + _standardised(state_widths, state_widths.mean())) / 2
+        novelty = _standardised(widths, widths.mean())
+        if by_state:
+            sample = phi.reshape(-1, phi.shape[-1])[::3]
+            of_states = RidgePosterior(sample.shape[1], ridge=1.0).update(sample, np.zeros(len(sample)))
+            widths = of_states.width(phi[-n:].reshape(n * STATES, -1)).reshape(n, STATES).mean(1)
+            novelty = (novelty + _standardised(widths, widths.mean())) / 2
         value = returns[-n:] + occupancy[-n:] @ of_episodes.mean
         return novelty, _standardised(value, np.abs(returns).max())
 

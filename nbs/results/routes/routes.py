@@ -1,4 +1,4 @@
-"""Judge a GridWorld study's final policies exactly: `python routes.py STUDY_FOLDER > routes.csv`."""
+"""Judge a GridWorld study's final policies exactly: `python routes.py STUDY_FILE STUDY_FOLDER > routes.csv`."""
 
 import sys
 from pathlib import Path
@@ -17,8 +17,8 @@ def path(world: rl.GaussianGridWorld, policy: rl.Policies) -> str:
     return " ".join(f"{state % 8 + 1}{state // 8 + 1}" for state in states)
 
 
-def main(folder: Path) -> None:
-    study = rl.Study.read(folder.parent / "study.toml")
+def main(file: Path, folder: Path) -> None:
+    study = rl.Study.read(file)
     world = rl.make_env("GaussianGridWorld-v1").unwrapped
     rows = []
     for key, run in study.plan(folder).items():
@@ -29,4 +29,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

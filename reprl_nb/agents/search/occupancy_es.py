@@ -17,6 +17,7 @@ from .rep_es import mix_steps
 from ...core.settings import Part, needs, setting
 from ...core.spaces import Array
 from ...core.state import Stateful
+from ...envs.sparse import SPARSE_TASKS
 from ...nets.normaliser import RangeNormaliser
 from ...representation.bandit_settings import BANDIT
 from ...representation.bandits import ChosenRule, RidgePosterior
@@ -39,7 +40,7 @@ class NoveltyShare(Stateful):
         paid = returns.max() > self.bar + rounding
         if not paid and np.ptp(returns) <= rounding:
             return 1.0
-        self.halvings = max(self.halvings + 1 / 8, 1) if paid else self.halvings + 1 / 48
+        self.halvings = max(self.halvings + 1 / 16, 1) if paid else self.halvings + 1 / 48
         return float(0.5**self.halvings)
 
 # %% ../../../nbs/source/agents/search/occupancy_es.ipynb #settings
@@ -65,6 +66,7 @@ class OccupancyESSettings(ESSettings):
         return super().without_effect() | needs(self.bonus == "return", "bonus='return'", *_OF_A_RULE)
 
 
+_PAPERS_SPARSE = [f"Sparse{body}-v0" for body in SPARSE_TASKS]
 _OF_A_RULE = ("ridge", "rule", "optimism", "min_noise")
 _AS_ES = {name: ESSettings.model_fields[name].default for name in ("noise_std", "step_size")}
 _IN_RETURN = _AS_ES | {"directions": 16, "top_directions": 8, "bias": False, "stochastic": False}
@@ -82,7 +84,8 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> OccupancyESSettings:
         defaults = _AS_ES if given.keys() & _AS_ES.keys() else {}  # The two go together
-        if given.get("bonus", "return" if given.keys() & _OF_A_RULE else "share") == "return":
+        in_return = given.keys() & _OF_A_RULE or task in _PAPERS_SPARSE
+        if given.get("bonus", "return" if in_return else "share") == "return":
             defaults = _IN_RETURN
         return super().resolve(None, preset, defaults | cls.task_settings.get(task or "", {}) | given)
 
@@ -116,7 +119,7 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
         if settings.bonus == "return":
             return self.optimistic_step(found)
 
-        novelty, value = self.novelty(found.episodes)
+        novelty, value = self.novelty(found.episodes, by_state=self.looping)
         share = settings.bandit_weight * self.share(found.returns)
         explore = ars_step(found.directions, novelty.reshape(2, -1), settings.top_directions)
         exploit = ars_step(found.directions, value.reshape(2, -1), settings.top_directions)

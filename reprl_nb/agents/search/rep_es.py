@@ -94,12 +94,12 @@ class RepESSettings(ESSettings, BanditSettings):
         )
 
 # %% ../../../nbs/source/agents/search/rep_es.ipynb #recipes
-_SMALL_ROUNDS = {"directions": 8, "top_directions": 4}
+_LONG_STEPS = {"top_directions": 4, "step_size": 0.01, "guide": 3.0, "full_skill": 0.4}
 _GRID: dict[str, Any] = {"encoder_hidden": (64, 64), "encoder_lr": 2e-3, "td_steps": 1, "train_every": 100}
 _GRID |= {"probes": "all", "full_skill": 0.0, "es_weight": 0.2, "guide": 3.0}
 _CRITIC_TASKS: dict[str, dict[str, Any]] = dict.fromkeys(GRIDS, _GRID) | {
-    "HalfCheetah-v5": {"directions": 4, "top_directions": 4, "step_size": 0.01},
-    "Walker2d-v5": _SMALL_ROUNDS | {"step_size": 0.01},
+    "HalfCheetah-v5": _LONG_STEPS | {"directions": 4, "td_steps": 5},
+    "Walker2d-v5": _LONG_STEPS | {"directions": 8, "reward_shift": 0},
 }
 
 _PLAIN_MIX: dict[str, Any] = {"es_weight": None, "guide": 0.0, "damping": None}
