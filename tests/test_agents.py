@@ -21,7 +21,16 @@ def assert_same(agent, other):
     assert agent.history.equals(other.history)
 
 
-@pytest.mark.parametrize(("name", "settings"), VARIANTS)
+NEWER = [
+    ("RepES", {"encoder": "kernel"}),
+    ("RepES", {"buffer_size": 40, "probes": "all", "hidden": (4,), "rule": "oful"}),
+    ("RepES", {"preset": "authors"}),
+    ("RepRL", {"encoder": "critic"}),
+    ("OccupancyES", {"bonus": "return"}),
+]
+
+
+@pytest.mark.parametrize(("name", "settings"), VARIANTS + NEWER)
 def test_saving_and_evaluating_on_the_way_change_nothing(name, settings):
     own = {key: value for key, value in settings.items() if callable(value)}
     agent = make(name, **settings)

@@ -4,6 +4,7 @@ import json
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from toys import AGENTS, VARIANTS, Point, encoder, make
 import reprl_nb as rl
 from reprl_nb.lab.command_line import main
 
+DEFAULTS_THEN = {"RepES": {"encoder": "kernel", "slope": "sampled"}, "OccupancyES": {"bonus": "return"}}
 OUTCOMES = dict(np.load(FORMAT_1 / "outcomes.npz"))
 
 
@@ -27,7 +29,7 @@ def assert_as_released(agent, key):
 
 @pytest.mark.parametrize(("name", "settings"), VARIANTS, ids=[label(*variant) for variant in VARIANTS])
 def test_a_short_run_gives_the_released_weights_and_history(name, settings):
-    assert_as_released(make(name, **settings).learn(100), label(name, settings))
+    assert_as_released(make(name, **DEFAULTS_THEN.get(name, {}) | settings).learn(100), label(name, settings))
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -86,3 +88,13 @@ def test_every_flag_stays(command, released, capsys, monkeypatch):
     with pytest.raises(SystemExit):
         main([*command.split(), "--help"])
     assert set(released) <= set(flags(capsys.readouterr().out))
+
+
+def test_a_seed_that_joins_a_released_study_gets_its_siblings_defaults():
+    shutil.copytree(FORMAT_1 / "study", "study")
+    for steps in (50, 100):
+        with ThreadPoolExecutor(1) as executor:
+            study = STUDY.model_copy(update={"seeds": [0, 1], "steps": steps})
+            rl.run_study(study, "study", executor=executor, progress=False)
+    old, new = (rl.load(path).settings for path in sorted(Path("study").glob("runs/RepES*/*/*/checkpoint.pt")))
+    assert new.slope == "sampled" and new == old.model_copy(update={"seed": 1})

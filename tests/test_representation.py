@@ -48,7 +48,7 @@ def distance_left(**settings):
     """RepES with no ES step at all, on a noisy bowl. The distance to its bottom starts at 0.73."""
     rng, bottom = np.random.default_rng(0), np.full(6, 0.3)
     alone = {"bandit_weight": 1, "full_skill": 0, "match_length": False, "candidates": 64, "encoder_hidden": (64,)}
-    agent = rl.RepES(rl.Spaces(Box(-9, 9, (3,)), Box(-9, 9, (2,))), **alone, **settings)
+    agent = rl.RepES(rl.Spaces(Box(-9, 9, (3,)), Box(-9, 9, (2,))), **alone | {"encoder": "kernel"} | settings)
     for _ in range(20):
         params = agent.ask().params
         agent.tell(-np.linalg.norm(params - bottom, axis=1) + 0.02 * rng.normal(size=len(params)))
@@ -56,9 +56,10 @@ def distance_left(**settings):
     return np.linalg.norm(agent.params - bottom)
 
 
+@pytest.mark.parametrize("slope", ["exact", "sampled"])
 @pytest.mark.parametrize("encoder", ["kernel", "probe"])
-def test_rep_es_learns_by_the_bandit_alone(encoder):
-    assert distance_left(encoder=encoder) < 0.3
+def test_rep_es_learns_by_the_bandit_alone(encoder, slope):
+    assert distance_left(encoder=encoder, slope=slope) < 0.3
 
 
 def test_and_not_if_the_bandit_is_blind_or_contrary():
@@ -71,13 +72,16 @@ def changed(value):
         return not value
     if isinstance(value, int | float):
         return value + 1 if isinstance(value, int) else value / 2
-    return {None: 1, "tanh": "relu", "v1": "v2", "past": "current"}.get(value, (3,))
+    others = {"round": "all", "episode": "discounted", "oful": "thompson"}
+    return others.get(value) or {None: 1, "tanh": "relu", "v1": "v2", "past": "current"}.get(value, (3,))
 
 
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
         ("RepES", {}),
+        ("RepES", {"encoder": "kernel"}),
+        ("OccupancyES", {"bonus": "share"}),
         ("RepRL", {"variational": False}),
         ("RepPG", {}),
         ("TD3GOPE", {"encoder": "none", "policy_buffer": 0}),

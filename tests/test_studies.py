@@ -1,6 +1,7 @@
 """Study files, executors and reports."""
 
 import json
+import runpy
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -173,11 +174,17 @@ def test_schedules_are_checked_before_training():
         run(write(STUDY.replace("steps = 100", "steps = 120")))
 
 
+def class_of(planned):
+    module, _, name = planned.agent.rpartition(":")
+    return runpy.run_path(planned.home / f"{module}.py")[name] if module else getattr(rl, name)
+
+
 @pytest.mark.parametrize("path", OURS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_our_own_study_files_are_valid(path):
-    for key, planned in rl.Study.read(path).plan(Path("out")).items():
+    for key, planned in rl.Study.read(path).model_copy(update={"seeds": [0]}).plan(Path("out")).items():
         given = {name: value for name, value in planned.given.items() if name not in ("env_kwargs", "preset")}
-        settings = getattr(rl, planned.agent).resolve(key.env, planned.given.get("preset"), given)
+        given.pop("eval_env", None), given.pop("eval_env_kwargs", None)
+        settings = class_of(planned).resolve(key.env, planned.given.get("preset"), given)
         assert planned.steps % settings.eval_every == 0
 
 
@@ -185,10 +192,12 @@ def test_our_own_study_files_are_valid(path):
 @pytest.mark.parametrize("path", OURS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_our_own_study_files_run_at_a_tiny_budget(path):
     study = rl.Study.read(path)
+    if any(task.id.startswith("tasks:") for task in study.envs):
+        pytest.importorskip("minigrid", reason="needs the `tasks` extra")
     agents = [agent.model_copy(update={"settings": small(agent.agent) | agent.settings}) for agent in study.agents]
     envs = [task.model_copy(update={"steps": 50}) for task in study.envs]
     settings = study.settings | {"max_episode_steps": 10, "eval_every": 25, "eval_episodes": 1}
-    tiny = rl.Study(agents=agents, envs=envs, seeds=1, settings=settings)
+    tiny = study.model_copy(update={"agents": agents, "envs": envs, "seeds": [0], "settings": settings})
     curves = rl.run_study(tiny, "study", workers=1, progress=False)
     assert len(curves) == 3 * len(tiny.plan(Path("study")))
 

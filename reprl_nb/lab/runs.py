@@ -169,11 +169,12 @@ class Run:
     out: Path
     given: dict[str, Any] = field(default_factory=dict)  # Settings, `preset`, `eval_env` and the `_kwargs`
     home: Path | None = None  # Where else to look for the user's modules
+    defaults: dict[str, Any] = field(default_factory=dict)  # In place of this release's
 
     def _arguments(self) -> dict[str, Any]:
         if self.home and str(self.home) not in sys.path:
             sys.path.append(str(self.home))
-        arguments: dict[str, Any] = self.given | {"env": self.env}
+        arguments: dict[str, Any] = self.defaults | self.given | {"env": self.env}
         for role in PARTS:
             kwargs = arguments.pop(f"{role}_kwargs", None) or {}
             if role in arguments or kwargs:
@@ -200,7 +201,8 @@ class Run:
             return dict(now, env_steps=0, evaluations=0, inexact_resumes=[], machines=[])
         names = sorted({*record["given"], *now["given"]})
         pairs = {name: (record[name], now[name]) for name in ("agent", "env")}
-        pairs |= {name: (record["settings"].get(name), now["settings"].get(name)) for name in names}
+        before = cls.older_files | record["settings"]
+        pairs |= {name: (before.get(name), now["settings"].get(name)) for name in names}
         changes = [
             f"{name} is {old!r} there, not {new!r}"
             for name, (old, new) in pairs.items()
@@ -211,6 +213,14 @@ class Run:
                 f"{self.out} holds a different run: {'; '.join(changes)}. Choose another folder, or delete it."
             )
         return record
+
+    def defaults_used(self) -> dict[str, Any]:
+        "The values of the settings that this run was not given, as they were when it started. Empty if it has not."
+        record = read_record(self.out / "run.json")
+        if not record.get("env_steps"):
+            return {}
+        used = agent_class(self.agent).older_files | record["settings"]
+        return {name: value for name, value in used.items() if name not in (*record["given"], *MACHINE_SETTINGS)}
 
     def finished(self) -> bool:
         record = read_record(self.out / "run.json")

@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -102,6 +103,14 @@ def _check(plan: dict[Key, Run], out: Path) -> None:
             warnings.warn(f"On {env} the last evaluation is at {steps - spare:,} of {steps:,} steps.", stacklevel=3)
 
 
+def _keep_defaults(plan: dict[Key, Run]) -> dict[Key, Run]:
+    "Seeds that join a study get the defaults that their siblings started with, so that all are one experiment."
+    kept: dict[tuple[str, str], dict[str, Any]] = {}
+    for key, run in plan.items():
+        kept[key[:2]] = kept.get(key[:2]) or run.defaults_used()
+    return {key: replace(run, defaults=kept[key[:2]]) for key, run in plan.items()}
+
+
 def _collect(study: Study, plan: dict[Key, Run], out: Path) -> None:
     records = {key: read_record(run.out / "run.json") for key, run in plan.items() if run.finished()}
     curves = [plan[key].curve().assign(**key._asdict()) for key in records]
@@ -137,6 +146,7 @@ def run_study(
     stop = out / ".stop"
     failures = []
     _check(plan, out)
+    plan = _keep_defaults(plan)
     with locked(out), ExitStack() as stack:
         (out / "runs").mkdir(exist_ok=True)
         stop.unlink(missing_ok=True)

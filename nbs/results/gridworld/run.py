@@ -16,7 +16,7 @@ Method = tuple[Any, dict[str, Any]]
 
 DWS: dict[str, Any] = {"encoder": "dws", "dws_channels": (4, 4), "encoder_hidden": (64,), "latent": 32}
 DWS |= {"variational": False, "restart": False, "encoder_epochs": 1, "window": 2, "history_window": 32}
-DWS |= {"candidates": 32, "rule": "oful"}
+DWS |= {"candidates": 32, "rule": "oful", "slope": "sampled"}
 LITERAL: dict[str, Any] = {"rule": "thompson", "bandit_weight": 1.0, "full_skill": 0, "match_length": False}
 LITERAL |= {"relative": False, "candidates": 1024, "window": 5}
 

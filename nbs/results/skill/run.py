@@ -36,7 +36,7 @@ class RawRidge:
 
 
 def main(seed: int) -> None:
-    agent = rl.RepES(TASK, seed=seed, eval_episodes=0)
+    agent = rl.RepES(TASK, seed=seed, eval_episodes=0, encoder="kernel", slope="sampled")
     rng = np.random.default_rng(seed)
     models: dict[tuple[str, str], PolicyBandit | RawRidge] = {}
     for target in ("episode", "inner"):
