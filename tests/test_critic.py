@@ -106,3 +106,7 @@ def test_the_authors_preset_is_what_their_code_does():
 def test_rep_pg_has_no_episodes_for_a_critic():
     with pytest.raises(ValueError, match="only RepES and RepRL"):
         make("RepPG", encoder="critic")
+
+
+def test_a_setting_that_a_critic_would_ignore_selects_the_kernel():
+    assert [rl.RepES(Point, **given).settings.encoder for given in ({}, {"window": 3})] == ["critic", "kernel"]

@@ -6,6 +6,7 @@ import pytest
 from toys import Point
 
 import reprl_nb as rl
+from reprl_nb.agents.search.occupancy_es import NoveltyShare
 
 
 def rescaled(task, reward, unit):
@@ -57,3 +58,11 @@ def test_it_finds_the_end_of_a_corridor_and_es_does_not():
 
     same = {"noise_std": 0.5, "step_size": 0.35, "bias": True, "stochastic": True, "directions": 8, "top_directions": 4}
     assert success(rl.OccupancyES) > 0.3 > success(rl.ES, **same)
+
+
+def test_the_bonus_fades_where_most_of_the_first_round_succeeds():
+    share = NoveltyShare()
+    shares = [share(np.array(returns)) for returns in [[1.0, 1, 1, 0]] + [[1.0, 1, 1, 1]] * 48]
+    assert shares == sorted(shares, reverse=True) and shares[-1] < 0.1
+    share = NoveltyShare()  # A penalty that most episodes avoid is no reward
+    assert [share(np.array([0.0, 0, 0, -1])) for _ in range(10)][-1] > 0.8

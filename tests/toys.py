@@ -32,6 +32,8 @@ def small(name, **settings):
         base = {"directions": 2, "top_directions": 2, "threads": 1}
     if name.startswith("Rep"):
         base |= {"encoder_hidden": (16,), "latent": 4, "candidates": 8, "window": 2, "dws_channels": (2,)}
+    if name == "RepES" and "preset" not in settings:
+        base["encoder"] = "critic"
     return base | {"eval_every": 25, "eval_episodes": 2} | settings
 
 

@@ -32,6 +32,7 @@ class CriticNetwork(nn.Module):
         self.last = nn.Linear(hidden[-1], 1)
         self.mean = nn.Buffer(torch.zeros(()))
         self.std = nn.Buffer(torch.zeros(()))  # Until a target varies, every value is the mean
+        self.least_std = nn.Buffer(torch.zeros(()))  # Or else the last layer would overflow once they stop varying
 
     def value(self, psi: Tensor) -> Tensor:
         "Q, in units of reward."
@@ -46,7 +47,8 @@ class CriticNetwork(nn.Module):
         "Move the mean and deviation towards these targets', and keep the values as they are."
         rate = 0.1 if self.std else 1.0
         mean = self.mean.lerp(targets.mean(), rate)
-        std = self.std.lerp(targets.std(correction=0), rate)
+        std = self.std.lerp(targets.std(correction=0), rate).clamp_min(self.least_std)
+        self.least_std.clamp_min_(std / 1000)
         if self.std:
             self.last.weight.mul_(self.std / std)
             self.last.bias.copy_((self.last.bias * self.std + self.mean - mean) / std)

@@ -77,7 +77,7 @@ class PolicyBandit(Stateful):
         return candidates, score(self.features(replace(policy, params=candidates), draw=True))
 
     def slope(self, policy: Policies) -> Array | None:
-        "The gradient of the score, averaged over a few perturbations of a policy. None if it cannot be taken."
+        "What the standardised slope of an endless decision set would be, by calculus. None if there is no gradient."
         rule = self.rule.scaled(self.representation.noise_std(self.posterior) or 1.0)
         if self.settings.decision_set != "policy" or not hasattr(rule, "gradient"):
             return None
@@ -89,4 +89,11 @@ class PolicyBandit(Stateful):
             return None
         by_feature = rule.gradient(self.posterior, features.double().numpy(force=True), self.rng)
         (grad,) = torch.autograd.grad(features, params, features.new_tensor(by_feature), allow_unused=True)
-        return None if grad is None else np.asarray(grad.mean(0))
+        if grad is None:
+            return None
+        rise = self.search.noise_std * grad.mean(0).numpy()  # Its length is the scores' deviation over the set
+        variance = rise @ rise
+        if self.settings.sample_latent:  # Drawing the latent adds to that
+            repeated = replace(policy, params=policy.params.repeat(64, 0))
+            variance += (self.features(repeated, draw=True) @ by_feature[0]).var()
+        return np.asarray(2 * rise / (np.sqrt(variance) or 1.0))

@@ -6,6 +6,7 @@
 __all__ = ['NoveltyShare', 'OccupancyESSettings', 'OccupancyES']
 
 # %% ../../../nbs/source/agents/search/occupancy_es.ipynb #imports
+import math
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
@@ -30,6 +31,7 @@ class NoveltyShare(Stateful):
 
     def __init__(self) -> None:
         self.bar: float | None = None
+        self.worst = math.inf
         self.halvings = 0.0
 
     def __call__(self, returns: Array) -> float:
@@ -37,7 +39,9 @@ class NoveltyShare(Stateful):
         if self.bar is None:
             self.bar = float(2 * np.median(returns) - returns.min())
         rounding = 1e-9 * np.abs(returns).max()
-        paid = returns.max() > self.bar + rounding
+        self.worst = min(self.worst, float(returns.min()))
+        usual = np.median(returns) + rounding >= returns.max() > max(self.worst, 0) + rounding
+        paid = usual or returns.max() > self.bar + rounding
         if not paid and np.ptp(returns) <= rounding:
             return 1.0
         self.halvings = max(self.halvings + 1 / 16, 1) if paid else self.halvings + 1 / 48
@@ -48,7 +52,7 @@ class OccupancyESSettings(ESSettings):
     "The settings of `OccupancyES`."
 
     noise_std: float = setting(0.5, "Size of the perturbations, ν", gt=0)
-    step_size: float = setting(0.35, "Step size, α", gt=0)
+    step_size: float = setting(0.35, "Step size, α; by default 0.7 ν", gt=0)
     directions: int = setting(8, "Antithetic pairs in each round, N", gt=0)
     top_directions: int = setting(4, "Pairs used in the step, b; all of them if there are fewer", gt=0)
     bias: bool = setting(True, "Give a linear policy a bias; an MLP always has them")
@@ -68,8 +72,8 @@ class OccupancyESSettings(ESSettings):
 
 _PAPERS_SPARSE = [f"Sparse{body}-v0" for body in SPARSE_TASKS]
 _OF_A_RULE = ("ridge", "rule", "optimism", "min_noise")
-_AS_ES = {name: ESSettings.model_fields[name].default for name in ("noise_std", "step_size")}
-_IN_RETURN = _AS_ES | {"directions": 16, "top_directions": 8, "bias": False, "stochastic": False}
+_AS_ES = ("noise_std", "step_size", "directions", "top_directions", "bias", "stochastic")
+_IN_RETURN = {name: ESSettings.model_fields[name].default for name in _AS_ES}
 _IN_RETURN |= {"bonus": "return", "bandit_weight": 0.8, "window": 100}
 
 # %% ../../../nbs/source/agents/search/occupancy_es.ipynb #agent
@@ -83,7 +87,8 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
 
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> OccupancyESSettings:
-        defaults = _AS_ES if given.keys() & _AS_ES.keys() else {}  # The two go together
+        noise_std = super().resolve(None, preset, given).noise_std
+        defaults = {"step_size": 0.7 * noise_std}
         in_return = given.keys() & _OF_A_RULE or task in _PAPERS_SPARSE
         if given.get("bonus", "return" if in_return else "share") == "return":
             defaults = _IN_RETURN

@@ -35,7 +35,7 @@ class SearchSettings(Settings):
     bias: bool = setting(False, "Give a linear policy a bias; an MLP always has them", POLICY)
     stochastic: bool = setting(False, "In training, draw a discrete action from the softmax of the outputs", POLICY)
     normalise: bool = setting(True, "Standardise observations by their running mean and deviation", POLICY)
-    reward_shift: float = setting(0.0, "Subtracted from each reward, in training only", TRAINING)
+    reward_shift: float = setting(0.0, "Subtracted from each reward in training, except for a critic", TRAINING)
     threads: int = setting(0, "Threads for the batched MuJoCo path; 0 means one per core", ge=0)
     workers: int = setting(1, "Processes for the general path", RUN, gt=0)
 

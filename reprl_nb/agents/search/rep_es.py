@@ -102,6 +102,8 @@ _CRITIC_TASKS: dict[str, dict[str, Any]] = dict.fromkeys(GRIDS, _GRID) | {
     "Walker2d-v5": _LONG_STEPS | {"directions": 8, "reward_shift": 0},
 }
 
+_NOT_FOR_A_CRITIC = {"window", "pool", "relative", "restart", "target", "inner_samples", "candidates", "latent"}
+_NOT_FOR_A_CRITIC |= {"variational", "kl_weight", "sample_latent", "encoder_epochs"}
 _PLAIN_MIX: dict[str, Any] = {"es_weight": None, "guide": 0.0, "damping": None}
 _FROM_RETURNS = _PLAIN_MIX | {"encoder_hidden": (256, 256), "gamma": 0.995, "full_skill": 0.8, "match_length": True}
 
@@ -125,6 +127,8 @@ class RepES(RandomSearch[RepESSettings]):
 
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> RepESSettings:
+        if not preset and given.keys() & _NOT_FOR_A_CRITIC:
+            given = {"encoder": "kernel"} | given
         critic = super().resolve(task, preset, given).encoder == "critic"
         defaults = _CRITIC_TASKS.get(task or "", {}) if critic else _FROM_RETURNS
         return super().resolve(task, None, defaults | cls.presets.get(preset or "", {}) | given)
@@ -168,7 +172,7 @@ class RepES(RandomSearch[RepESSettings]):
         return step
 
     def bandit_slope(self, found: Round) -> Array:
-        "The direction in which the bandit's score rises, with a length of about 2."
+        "The direction in which the bandit's score rises, with a length of up to about 2."
         settings = self.settings
         if settings.encoder == "critic" and not found.episodes:
             warnings.warn(
@@ -180,8 +184,6 @@ class RepES(RandomSearch[RepESSettings]):
         if gradient is None:
             candidates, scores = self.bandit.score_candidates(self.policy)
             gradient = bandit_gradient((candidates - self.params) / settings.noise_std, scores)
-        else:
-            gradient = 2 * _unit(gradient)
         if settings.damping and found.episodes and not settings.hidden:
             obs = np.concatenate([episode.obs for episode in found.episodes])
             gradient = 2 * _unit(natural_gradient(gradient, self.policy, obs, settings.damping))
