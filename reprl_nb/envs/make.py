@@ -47,7 +47,8 @@ def make_env(
 
         register_envs()
     try:
-        env = gym.make(env_id, **kwargs)
+        ours = env_id.startswith("GaussianGridWorld") and env_id in gym.registry  # By id, -v0 is called out of date
+        env = gym.make(gym.spec(env_id) if ours else env_id, **kwargs)
     except (gym.error.UnregisteredEnv, gym.error.DeprecatedEnv) as error:
         raise ValueError(f"Unknown environment {env_id!r}. {error}") from None
     return _ForgetLastAction(env) if minatar else env

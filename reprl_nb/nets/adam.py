@@ -6,7 +6,7 @@
 __all__ = ['Adam']
 
 # %% ../../nbs/source/nets/adam.ipynb #imports
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -40,7 +40,7 @@ class Adam(Stateful):
             self.steps += 1
             torch._fused_adam_(*tensors, lr=self.lr, eps=self.eps, **_DEFAULTS)
         else:
-            adam(*tensors, lr=self.lr, eps=self.eps, **_DEFAULTS | {"fused": True})
+            cast(Any, adam)(*tensors, fused=True, lr=self.lr, eps=self.eps, **_DEFAULTS)
         self.calls += 1
         if self.calls % 100 == 0:
             for average in (self.mean, self.square):
