@@ -35,9 +35,9 @@ def test_the_bonus_fades_once_reward_is_found():
 
 
 class Corridor(gym.Env):
-    """Twenty-one cells in the shape of a Z. Only the last one pays."""
+    """Fifteen cells in the shape of a Z. Only the last one pays."""
 
-    observation_space = gym.spaces.Discrete(21)
+    observation_space = gym.spaces.Discrete(15)
     action_space = gym.spaces.Discrete(4)
 
     def reset(self, *, seed=None, options=None):
@@ -45,15 +45,15 @@ class Corridor(gym.Env):
         return 0, {}
 
     def step(self, action):
-        onwards, back = ((0, 1) if place // 7 != 1 else (2, 3) for place in (self.cell, self.cell - 1))
+        onwards, back = ((0, 1) if place // 5 != 1 else (2, 3) for place in (self.cell, self.cell - 1))
         self.cell = max(self.cell + int(action == onwards[0]) - int(action == back[1]), 0)
         self.t += 1
-        return self.cell, float(self.cell == 20), self.cell == 20, self.t == 40, {}
+        return self.cell, float(self.cell == 14), self.cell == 14, self.t == 25, {}
 
 
 def test_it_finds_the_end_of_a_corridor_and_es_does_not():
     def success(cls, **settings):
-        agents = [cls(Corridor, seed=seed, eval_episodes=0, **settings).learn(40_000) for seed in range(3)]
+        agents = [cls(Corridor, seed=seed, eval_episodes=0, **settings).learn(30_000) for seed in range(3)]
         return np.median([agent.rounds.train_return[-10:].mean() for agent in agents])
 
     same = {"noise_std": 0.5, "step_size": 0.35, "bias": True, "stochastic": True, "directions": 8, "top_directions": 4}

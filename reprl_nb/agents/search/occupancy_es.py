@@ -32,6 +32,7 @@ class NoveltyShare(Stateful):
     def __init__(self) -> None:
         self.bar: float | None = None
         self.worst = math.inf
+        self.paid = False  # In any round so far
         self.halvings = 0.0
 
     def __call__(self, returns: Array) -> float:
@@ -42,6 +43,7 @@ class NoveltyShare(Stateful):
         self.worst = min(self.worst, float(returns.min()))
         usual = np.median(returns) + rounding >= returns.max() > max(self.worst, 0) + rounding
         paid = usual or returns.max() > self.bar + rounding
+        self.paid = self.paid or bool(paid)
         if not paid and np.ptp(returns) <= rounding:
             return 1.0
         self.halvings = max(self.halvings + 1 / 16, 1) if paid else self.halvings + 1 / 48
@@ -129,7 +131,8 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
         explore = ars_step(found.directions, novelty.reshape(2, -1), settings.top_directions)
         exploit = ars_step(found.directions, value.reshape(2, -1), settings.top_directions)
         self.log_metrics(bandit_share=share)
-        return share * explore + (1 - share) * exploit
+        decay = 0.0 if self.share.paid else 0.1 * share
+        return share * explore + (1 - share) * exploit - decay * self.params / settings.step_size
 
     def optimistic_step(self, found: Round) -> Array:
         "The step for `bonus='return'`."
