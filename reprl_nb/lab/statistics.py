@@ -69,17 +69,17 @@ def iqm(
 
 # %% ../../nbs/source/lab/statistics.ipynb #improvement
 def probability_of_improvement(curves: pd.DataFrame, agent: str, baseline: str) -> pd.Series:
-    "The chance that a run of `agent` beats one of `baseline`, averaged over their shared tasks, with its interval."
+    "The probability that a run of `agent` beats one of `baseline`, averaged over their shared tasks, with its interval."
     ours, theirs = (choose("agent", name, _finals(curves)) for name in (agent, baseline))
     strata = [runs for env in ours if env in theirs for runs in (ours[env], theirs[env])]
     if not strata:
         raise ValueError(f"{agent} and {baseline} share no task.")
 
-    def chance(*runs: Array, axis: int) -> Array:
+    def probability(*runs: Array, axis: int) -> Array:
         signs = [np.sign(x[..., None] - y[..., None, :]) for x, y in zip(runs[::2], runs[1::2], strict=True)]
         return np.asarray(np.mean([sign.mean((-2, -1)) for sign in signs], 0) / 2 + 0.5)
 
-    return pd.Series(map(float, _estimate(chance, strata)), ["probability", "low", "high"])
+    return pd.Series(map(float, _estimate(probability, strata)), ["probability", "low", "high"])
 
 # %% ../../nbs/source/lab/statistics.ipynb #summary
 def summarise(curves: pd.DataFrame) -> pd.DataFrame:

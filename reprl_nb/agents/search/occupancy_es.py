@@ -18,7 +18,6 @@ from .rep_es import mix_steps
 from ...core.settings import Part, needs, setting
 from ...core.spaces import Array
 from ...core.state import Stateful
-from ...envs.sparse import SPARSE_TASKS
 from ...nets.normaliser import RangeNormaliser
 from ...representation.bandit_settings import BANDIT
 from ...representation.bandits import ChosenRule, RidgePosterior
@@ -72,7 +71,6 @@ class OccupancyESSettings(ESSettings):
         return super().without_effect() | needs(self.bonus == "return", "bonus='return'", *_OF_A_RULE)
 
 
-_PAPERS_SPARSE = [f"Sparse{body}-v0" for body in SPARSE_TASKS]
 _OF_A_RULE = ("ridge", "rule", "optimism", "min_noise")
 _AS_ES = ("noise_std", "step_size", "directions", "top_directions", "bias", "stochastic")
 _IN_RETURN = {name: ESSettings.model_fields[name].default for name in _AS_ES}
@@ -91,7 +89,7 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> OccupancyESSettings:
         noise_std = super().resolve(None, preset, given).noise_std
         defaults = {"step_size": 0.7 * noise_std}
-        in_return = given.keys() & _OF_A_RULE or task in _PAPERS_SPARSE
+        in_return = given.keys() & _OF_A_RULE or task in cls.task_settings
         if given.get("bonus", "return" if in_return else "share") == "return":
             defaults = _IN_RETURN
         return super().resolve(None, preset, defaults | cls.task_settings.get(task or "", {}) | given)
