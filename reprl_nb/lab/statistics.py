@@ -69,7 +69,7 @@ def iqm(
 
 # %% ../../nbs/source/lab/statistics.ipynb #improvement
 def probability_of_improvement(curves: pd.DataFrame, agent: str, baseline: str) -> pd.Series:
-    "The probability that a run of `agent` beats one of `baseline`, averaged over their shared tasks, with its interval."
+    "The probability that a run of `agent` beats one of `baseline`, averaged over shared tasks, with its interval."
     ours, theirs = (choose("agent", name, _finals(curves)) for name in (agent, baseline))
     strata = [runs for env in ours if env in theirs for runs in (ours[env], theirs[env])]
     if not strata:
