@@ -53,7 +53,7 @@ class Corridor(gym.Env):
 
 def test_it_finds_the_end_of_a_corridor_and_es_does_not():
     def success(cls, **settings):
-        agents = [cls(Corridor, seed=seed, eval_episodes=0, **settings).learn(30_000) for seed in range(3)]
+        agents = [cls(Corridor, seed=seed, eval_episodes=0, **settings).learn(30_000) for seed in range(7)]
         return np.median([agent.rounds.train_return[-10:].mean() for agent in agents])
 
     same = {"noise_std": 0.5, "step_size": 0.35, "bias": True, "stochastic": True, "directions": 8, "top_directions": 4}

@@ -22,6 +22,7 @@ def main(file: Path, folder: Path) -> None:
     world = rl.make_env("GaussianGridWorld-v1").unwrapped
     rows = []
     for key, run in study.plan(folder).items():
+        run.new_agent()  # This imports its class, if the study has one of its own
         policy = rl.load(run.out / "checkpoint.pt").policy
         value = round(world.value(policy)[0], 2)
         rows.append((key.agent, key.seed, value, world.outcome(policy)[0], path(world, policy)))
