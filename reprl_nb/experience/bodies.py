@@ -6,8 +6,11 @@
 __all__ = ['BODIES', 'Body', 'Swimmer', 'Walker2d', 'Hopper', 'Ant', 'Humanoid']
 
 # %% ../../nbs/source/experience/bodies.ipynb #imports
+import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import mujoco
@@ -15,6 +18,22 @@ import numpy as np
 from mujoco.batch import Batch
 
 from ..core.spaces import Array
+
+# %% ../../nbs/source/experience/bodies.ipynb #7d901d4b
+_LIBRARIES = Path(mujoco.__file__).parent.glob("*mujoco.*")  # One, named for the platform
+_CLOCKS = [ctypes.c_void_p.in_dll(ctypes.CDLL(str(path)), "mjcb_time") for path in _LIBRARIES]
+
+
+@contextmanager
+def _untimed() -> Iterator[None]:
+    running = [(clock, clock.value) for clock in _CLOCKS if clock.value]
+    try:
+        for clock, _ in running:
+            clock.value = None
+        yield
+    finally:
+        for clock, function in running:
+            clock.value = function
 
 # %% ../../nbs/source/experience/bodies.ipynb #plain
 def _inside(values: Array, bounds: tuple[float, float]) -> Array:
@@ -41,7 +60,8 @@ class Body:
             self.data["qvel"][row] = self.core.data.qvel
 
     def step(self, rows: Array) -> None:
-        self.batch.step(rows, nstep=self.core.frame_skip)
+        with _untimed():
+            self.batch.step(rows, nstep=self.core.frame_skip)
 
     def observe(self, rows: Array) -> Array:
         speeds = np.minimum(np.maximum(self.data["qvel"][rows], -self.top_speed), self.top_speed)
