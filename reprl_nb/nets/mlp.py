@@ -52,6 +52,7 @@ _ONEDNN = (
     _ONEDNN_TESTED
     and torch.backends.cpu.get_cpu_capability() == "AVX512"
     and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
+    and torch.cpu.get_capabilities()["avx512_vp2intersect"]
 )
 
 
