@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -202,6 +203,16 @@ def test_our_own_study_files_run_at_a_tiny_budget(path):
     tiny = study.model_copy(update={"agents": agents, "envs": envs, "seeds": [0], "settings": settings})
     curves = rl.run_study(tiny, "study", workers=1, progress=False)
     assert len(curves) == 3 * len(tiny.plan(Path("study")))
+
+
+def test_finished_runs_move_to_another_machine_without_their_checkpoints():
+    whole = run(write(STUDY), "whole")
+    for path in [*Path("whole").rglob("seed-0/run.json"), *Path("whole").rglob("seed-0/curve.csv")]:
+        copy = "moved" / path.relative_to("whole")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    assert run("study.toml", "moved").equals(whole)
+    assert [path.parent.name for path in Path("moved").rglob("checkpoint.pt")] == ["seed-1", "seed-1"]
 
 
 def test_the_demo(capsys):
