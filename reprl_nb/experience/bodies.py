@@ -9,7 +9,7 @@ __all__ = ['BODIES', 'Body', 'Swimmer', 'Walker2d', 'Hopper', 'Ant', 'Humanoid']
 import ctypes
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,10 @@ from mujoco.batch import Batch
 from ..core.spaces import Array
 
 # %% ../../nbs/source/experience/bodies.ipynb #7d901d4b
-_LIBRARIES = Path(mujoco.__file__).parent.glob("*mujoco.*")  # One, named for the platform
-_CLOCKS = [ctypes.c_void_p.in_dll(ctypes.CDLL(str(path)), "mjcb_time") for path in _LIBRARIES]
+_CLOCKS = []  # One, or none if MuJoCo is packaged in a way that we do not know
+for _library in Path(mujoco.__file__).parent.glob("*mujoco.*"):
+    with suppress(OSError, ValueError):
+        _CLOCKS.append(ctypes.c_void_p.in_dll(ctypes.CDLL(str(_library)), "mjcb_time"))
 
 
 @contextmanager
