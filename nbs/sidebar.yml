@@ -35,6 +35,7 @@ website:
           - results/minatar_results.ipynb
           - results/minatar_controls.ipynb
           - results/gope_results.ipynb
+          - results/gope_controls.ipynb
           - results/gope_ablations.ipynb
           - results/claims.ipynb
       - section: How to
