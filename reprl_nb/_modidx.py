@@ -1525,6 +1525,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                             'reprl_nb/representation/authors.py'),
                                                  'reprl_nb.representation.authors.AuthorsRepresentation.__init__': ( 'source/representation/authors.html#authorsrepresentation.__init__',
                                                                                                                      'reprl_nb/representation/authors.py'),
+                                                 'reprl_nb.representation.authors.AuthorsRepresentation._batch': ( 'source/representation/authors.html#authorsrepresentation._batch',
+                                                                                                                   'reprl_nb/representation/authors.py'),
                                                  'reprl_nb.representation.authors.AuthorsRepresentation._encode': ( 'source/representation/authors.html#authorsrepresentation._encode',
                                                                                                                     'reprl_nb/representation/authors.py'),
                                                  'reprl_nb.representation.authors.AuthorsRepresentation._inputs': ( 'source/representation/authors.html#authorsrepresentation._inputs',

@@ -79,6 +79,27 @@ def test_with_a_sampled_latent_the_exact_slope_is_the_mean_of_many_decision_sets
     assert np.linalg.norm(exact - sampled) < 0.25 * np.linalg.norm(sampled)
 
 
+def test_the_authors_encoder_reads_each_round_with_its_own_normaliser():
+    bandit = make("RepES", preset="authors", sample_latent=False, eval_episodes=0).learn(300).bandit
+    rounds = bandit.memory.rounds
+    assert not torch.equal(rounds[0]["scale"], rounds[-1]["scale"])
+    rounds *= 1 + 1024 // sum(len(played["params"]) for played in rounds)
+    features, returns = map(np.concatenate, zip(*bandit.representation.fit(None), strict=True))
+    expected = torch.cat([bandit.representation.features(played["params"], played["scale"]) for played in rounds])
+    np.testing.assert_allclose(features, expected.detach(), rtol=1e-4, atol=1e-5)
+    np.testing.assert_array_equal(returns, torch.cat([played["targets"][:, 0] for played in rounds]))
+
+
+def test_the_authors_encoder_never_copies_its_whole_history():
+    agent = make("RepES", preset="authors", hidden=(32, 32), eval_episodes=0).learn(1)
+    rounds = agent.bandit.memory.rounds
+    rounds *= 8192 // len(rounds[0]["params"])
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
+        agent.bandit.fit(agent.policy)
+    largest = max(event.self_cpu_memory_usage for event in profile.events())
+    assert 0 < largest < sum(played["params"].nbytes for played in rounds) / 4
+
+
 def changed(value):
     if isinstance(value, bool):
         return not value

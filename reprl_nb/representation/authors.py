@@ -56,20 +56,22 @@ class AuthorsRepresentation(Representation):
 
     def fit(self, policy: Policies) -> Evidence:
         rounds = self.memory.rounds
-        inputs = torch.cat([self._inputs(played["params"], played["scale"]) for played in rounds])
+        history = [(params, played["scale"]) for played in rounds for params in played["params"]]
         returns = torch.cat([played["targets"] for played in rounds])
-        targets = returns.to(inputs)
+        targets = returns.to(self.settings.device, torch.float32)
         batches = self.settings.encoder_epochs * len(rounds[-1]["params"])
         with torch.enable_grad():
-            for rows in torch.as_tensor(self.rng.integers(len(inputs), size=(batches, 16))):
-                loss = self.model.loss(*self._encode(inputs[rows]), targets[rows], self.settings.kl_weight)
+            for rows in self.rng.integers(len(history), size=(batches, 16)):
+                inputs = self._batch([history[row] for row in rows])
+                loss = self.model.loss(*self._encode(inputs), targets[rows], self.settings.kl_weight)
                 self.optimiser.zero_grad()
                 torch.autograd.backward(loss)
                 self.optimiser.step()
-        for x, y in zip(torch.split(inputs, 1024), torch.split(returns, 1024), strict=True):
+        for start in range(0, len(history), 1024):
+            chunk = slice(start, start + 1024)
             with torch.no_grad():
-                z = self._latent(x, draw=True)
-            yield z.cpu().numpy(), y[:, 0].numpy()
+                z = self._latent(self._batch(history[chunk]), draw=True)
+            yield z.cpu().numpy(), returns[chunk, 0].numpy()
 
     def features(self, params: Tensor, scale: Tensor, draw: bool = False) -> Tensor:
         return self._latent(self._inputs(params, scale), draw)
@@ -80,8 +82,13 @@ class AuthorsRepresentation(Representation):
     def noise_std(self, posterior: RidgePosterior) -> float:
         return draw_noise_std(posterior, self.rng)
 
+    def _batch(self, policies: list[tuple[Tensor, Tensor]]) -> Tensor:
+        "The inputs of a few remembered policies. Those of the whole history can take gigabytes."
+        params, scales = zip(*policies, strict=True)
+        return self._inputs(torch.stack(params), torch.stack(scales))
+
     def _inputs(self, params: Tensor, scale: Tensor) -> Tensor:
-        both = torch.cat([params.float(), scale.flatten().expand(len(params), -1)], 1)
+        both = torch.cat([params.float(), scale.flatten(-2).expand(len(params), -1)], 1)
         return both.to(self.settings.device)
 
     def _encode(self, inputs: Tensor) -> tuple[Tensor, Tensor | None]:
