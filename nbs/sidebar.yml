@@ -36,6 +36,7 @@ website:
           - results/minatar_controls.ipynb
           - results/gope_results.ipynb
           - results/gope_controls.ipynb
+          - results/gope_ant.ipynb
           - results/gope_ablations.ipynb
           - results/claims.ipynb
       - section: How to
