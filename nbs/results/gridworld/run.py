@@ -1,9 +1,9 @@
-"""Tune and train on the GridWorld. `python run.py` writes exact values to tuning.csv and curves.csv, in hours."""
+"""Tune and train on the GridWorld. `python run.py` writes exact values to tuning.csv and curves.csv."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import loky
 import pandas as pd
 
 import reprl_nb as rl
@@ -55,25 +55,28 @@ def path(world: rl.GaussianGridWorld, policy: rl.Policies) -> str:
     return " ".join(f"{x}{y}" for x, y in CELLS[states])
 
 
-def curve(method: Method, seed: int) -> Iterator[dict[str, Any]]:
+def curve(method: Method, seed: int) -> list[dict[str, Any]]:
     """One run's policy, judged every so often."""
     cls, settings = method
     world = rl.GaussianGridWorld()
     agent = cls(TASK, seed=seed, eval_episodes=0, **settings)
+    rows = []
     for steps in range(0, STEPS + 1, EVERY):
         policy = agent.learn(until=steps).policy
         row = {"seed": seed, "env_steps": steps, "value": round(world.value(policy)[0], 2)}
-        yield row | {"outcome": world.outcome(policy)[0], "path": path(world, policy)}
+        rows.append(row | {"outcome": world.outcome(policy)[0], "path": path(world, policy)})
+    return rows
 
 
 def table(methods: dict[str, Method], seeds: range, costly_seeds: range) -> pd.DataFrame:
     """Every run's curve. RepES gets the fewer seeds."""
-    return pd.DataFrame(
-        {"method": name} | row
+    pool = loky.get_reusable_executor()
+    runs = [
+        (name, pool.submit(curve, method, seed))
         for name, method in methods.items()
         for seed in (costly_seeds if method[0] is rl.RepES else seeds)
-        for row in curve(method, seed)
-    )
+    ]
+    return pd.DataFrame({"method": name} | row for name, run in runs for row in run.result())
 
 
 if __name__ == "__main__":
