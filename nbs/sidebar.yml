@@ -70,6 +70,7 @@ website:
               - source/core/limits.ipynb
               - source/core/spellings.ipynb
               - source/core/settings.ipynb
+              - source/core/digest.ipynb
               - source/core/spaces.ipynb
               - source/core/seeding.ipynb
               - source/core/threads.ipynb
@@ -130,12 +131,11 @@ website:
             contents:
               - source/agents/history.ipynb
               - source/agents/starts.ipynb
-              - source/agents/hooks.ipynb
               - source/agents/evaluation.ipynb
-              - source/agents/loop.ipynb
               - source/agents/saving.ipynb
               - source/agents/migration.ipynb
               - source/agents/best.ipynb
+              - source/agents/registry.ipynb
               - source/agents/base.ipynb
               - source/agents/inspection.ipynb
               - source/agents/check.ipynb

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from toys import Point, make
 
 import reprl_nb as rl
-from reprl_nb.envs.make import env_factory
+
 from reprl_nb.envs.sparse import SPARSE_TASKS
 from reprl_nb.experience.batched import BATCHED_TASKS, BatchRunner, make_runner
 from reprl_nb.experience.rollouts import GymRunner
@@ -17,7 +17,7 @@ from reprl_nb.experience.rollouts import GymRunner
 @pytest.mark.parametrize("task", BATCHED_TASKS)
 def test_the_batched_path_gives_gymnasiums_episodes(task):
     population = rl.ES(task, directions=2, noise_std=0.5).ask()
-    fast, general = make_runner(task, 150, threads=2), GymRunner(env_factory(task), 150)
+    fast, general = make_runner(task, 150, threads=2), GymRunner(task, 150)
     assert isinstance(fast, BatchRunner)
     for ours, theirs in zip(fast.run(population, range(4)), general.run(population, range(4)), strict=True):
         np.testing.assert_array_equal(ours.obs, theirs.obs)

@@ -9,8 +9,8 @@ __all__ = ['check_agent']
 import random
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ import torch
 from .base import Agent
 from .evaluation import evaluate
 from .saving import own_parts
+from ..core.seeding import globally_seeded
 from ..core.settings import whole_number
 from ..core.state import same_state
 from ..core.threads import limit_threads
@@ -41,20 +42,6 @@ def _require_same(agent: Agent[Any], other: Agent[Any], problem: str) -> None:
 def _global_state() -> list[Any]:
     return [random.getstate(), np.random.get_state(), torch.get_rng_state()]  # noqa: NPY002
 
-
-@contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    python_state, numpy_state, torch_state = _global_state()
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    torch.default_generator.manual_seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
-        torch.set_rng_state(torch_state)
-
 # %% ../../nbs/source/agents/check.ipynb #checks
 _OWN_GENERATOR = "Draw from self.make_rng(...), build modules under rl.seeded(...), and let the env use its np_random."
 
@@ -63,7 +50,7 @@ def _check_seeding(make: Callable[..., Agent[Any]], steps: int, seed: int) -> Ag
     "Returns an agent that was trained in one go."
     runs = []
     for global_seed in (1, 2):
-        with _global_seed(global_seed):
+        with globally_seeded(global_seed):
             before = _global_state()
             runs.append(make().learn(steps))
             if not same_state(before, _global_state()):
@@ -103,8 +90,8 @@ def _check_saving(agent: Agent[Any], whole: Agent[Any], stops: list[int]) -> Non
                 try:
                     agent.save(f"{folder}/agent.pt")
                     loaded = type(agent).load(f"{folder}/agent.pt", **own_parts(agent))
-                except UserWarning as warning:
-                    raise AssertionError(str(warning)) from None
+                except (UserWarning, ValueError) as fault:
+                    raise AssertionError(str(fault)) from None
             _require_same(loaded, agent, problem)
             agent = loaded
     _require_same(agent, whole, problem)

@@ -16,9 +16,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .base import Agent
+from .base import Agent, S
 from .best import readable
-from .hooks import S
 from .starts import find_policy, read_start
 from ..core.spaces import Array
 from ..core.switches import usual_switches
@@ -42,6 +41,7 @@ def _gather(policies: Any, like: Policies) -> list[Policies]:
         if not np.isfinite(params).all():
             raise ValueError("The parameters contain a NaN or an infinity.")
         return [replace(like, params=params.astype(float))]
+    found = found if found is like else found.moved_to(like.spaces)
     if found.layout.sizes != like.layout.sizes or (found.layout.bias and not like.layout.bias):
         raise ValueError(f"This agent reads policies with {like.layout}, not {found.layout}.")
     if found.squash != like.squash or (

@@ -6,16 +6,20 @@
 __all__ = ['Start', 'find_policy', 'stored_spaces', 'read_start', 'typical_observations', 'warn_of_gap']
 
 # %% ../../nbs/source/agents/starts.ipynb #imports
+import copy
 import os
 import warnings
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.checkpoints import CheckpointError, read_checkpoint
+from ..core.checkpoints import CheckpointError, as_path, read_checkpoint
 from ..core.spaces import Array, Spaces
+from ..envs.identity import wander
+from ..envs.make import Recipe
 from ..nets.foreign import read_foreign
 from ..nets.layout import Layout, without_biases
 from ..nets.normaliser import Normaliser
@@ -49,8 +53,9 @@ class Start:
         return without_biases(ours.layout, ours.params)[0] if not layout.bias else np.asarray(ours.params[0])
 
 
-def _tidy(policy: Policies, spaces: Spaces) -> Policies:
+def _tidy(policy: Policies) -> Policies:
     "SAC's outputs for its noise are dropped, and inputs that a normaliser hides get no weight."
+    spaces = policy.spaces
     zeros = np.zeros(spaces.obs_dim)
     policy = policy.under(policy.mean + zeros, np.where(np.isinf(policy.std), 1, policy.std) + zeros)
     layout = replace(policy.layout, sizes=(*policy.layout.sizes[:-1], spaces.action_dim))
@@ -72,7 +77,7 @@ def _read_file(path: Path) -> dict[str, Any]:
 def find_policy(source: Any) -> tuple[Policies | None, int]:
     "The policy in a file, an agent or a `Policies`, and how many env steps it has trained for."
     if isinstance(source, str | os.PathLike):
-        content = _read_file(Path(source))
+        content = _read_file(as_path(source))
         policy = Policies.from_data(stored_spaces(content), content["policy"])
         own_kind = content.get("own_policy")
         steps = content["progress"]["env_steps"]
@@ -88,27 +93,22 @@ def find_policy(source: Any) -> tuple[Policies | None, int]:
 
 
 def stored_spaces(content: dict[str, Any]) -> Spaces:
-    return Spaces._from_fields({"description": content["spaces"], "each_bound": content.get("each_bound", False)})
+    fields = {"description": content["spaces"], "origin": content.get("obs_origin")}
+    return Spaces._from_fields(fields | {"each_bound": content.get("each_bound", False)})
 
 
-def read_start(source: Any, spaces: Spaces) -> Start:
-    "`init`, for an agent with these spaces."
-    policy, count = find_policy(source)
+def read_start(source: Any, spaces: Spaces, recipe: Recipe | None = None) -> Start:
+    "`init`, for an agent with these spaces. Another library's model is checked on observations from `recipe`."
+    policy, count = (source.policy, source.count) if isinstance(source, Start) else find_policy(source)
     if policy is None:
-        policy, count = read_foreign(source, spaces)
-    theirs = policy.spaces
+        visited = []
+        if recipe:
+            with closing(recipe()) as env:
+                visited = [copy.deepcopy(obs) for obs, *_ in wander(env, 50)]
+        policy, count = read_foreign(source, Spaces(spaces.observation_space, spaces.action_space), visited)
     if len(policy) != 1:
         raise ValueError(f"init takes one policy, not {len(policy)}. Choose with select([row]).")
-    if (theirs.obs_dim, theirs.action_dim, theirs.heads) != (spaces.obs_dim, spaces.action_dim, spaces.heads):
-        raise ValueError(
-            f"init was made for {theirs.observation_space} and {theirs.action_space}, "
-            f"but this task has {spaces.observation_space} and {spaces.action_space}."
-        )
-    if not (spaces.discrete or np.array_equal([theirs.centre, theirs.radius], [spaces.centre, spaces.radius])):
-        warnings.warn(
-            f"init's actions are stretched from {theirs.action_space} to {spaces.action_space}.", stacklevel=1
-        )
-    return Start(_tidy(policy, spaces), max(count, 1))
+    return Start(_tidy(policy).moved_to(spaces), max(count, 1))
 
 # %% ../../nbs/source/agents/starts.ipynb #gap
 def typical_observations(policy: Policies, rng: np.random.Generator, n: int) -> Array:

@@ -6,7 +6,7 @@
 __all__ = ['MAX_BYTES', 'MAX_SPACE', 'MAX_WORKERS', 'MAX_EPISODES', 'MAX_RUNS', 'weight_count', 'episode_bytes', 'check_memory']
 
 # %% ../../nbs/source/core/limits.ipynb #imports
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from itertools import pairwise
 
@@ -36,10 +36,10 @@ def _fits(size: float) -> bool:
     return False
 
 
-def check_memory(needs: Mapping[str, float], obs_dim: int) -> None:
-    "Refuse the first array that the system would not grant."
-    for names, size in needs.items():
-        if not _fits(size):
+def check_memory(needs: Mapping[str, float], obs_dim: int, given: Collection[str] = ()) -> None:
+    "Refuse an array that the system would not grant. Of several, name one that a `given` setting sizes."
+    for names in sorted(needs, key=lambda names: set(names.split()).isdisjoint(given)):
+        if not _fits(size := needs[names]):
             raise ValueError(
                 f"{names} would need {size:,.0f} bytes ({size / 2**30:,.0f} GiB), which is more than there is room "
                 f"for. Lower it, or shrink the observation, which has {obs_dim:,} numbers."

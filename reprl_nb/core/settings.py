@@ -4,13 +4,13 @@
 
 # %% auto #0
 __all__ = ['MAIN', 'POLICY', 'TRAINING', 'EVALUATION', 'RUN', 'Device', 'MACHINE_SETTINGS', 'Part', 'NO_EFFECT', 'Model', 'Value',
-           'OWN', 'setting', 'Settings', 'needs', 'grouped', 'choose', 'validate', 'explain', 'NoEffectWarning',
-           'warn_of_idle', 'whole_number', 'plain', 'as_arguments']
+           'OWN', 'setting', 'FixedSettingError', 'Settings', 'needs', 'grouped', 'choose', 'validate', 'explain',
+           'NoEffectWarning', 'warn_of_idle', 'require_named', 'whole_number', 'seconds', 'plain', 'as_arguments']
 
 # %% ../../nbs/source/core/settings.ipynb #imports
 import math
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
 from numbers import Real
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -19,7 +19,7 @@ import torch
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import to_jsonable_python
 
-from .limits import MAX_WORKERS, episode_bytes
+from .limits import MAX_EPISODES, MAX_WORKERS, episode_bytes
 from .spellings import translate
 from .state import Fixed
 
@@ -41,6 +41,16 @@ def setting(
     return Field(default=default, description=meaning, json_schema_extra={"group": group}, **limits)
 
 # %% ../../nbs/source/core/settings.ipynb #common
+class FixedSettingError(AttributeError, ValueError):
+    "An assignment that training would ignore."
+
+    def __str__(self) -> str:
+        return (
+            f"Assigning {self.args[0]} would not change the training. Give it to a new agent; or save this one, "
+            "and give it to rl.load(path, ..., allow_changes=True)."
+        )
+
+
 class Settings(BaseModel, Fixed):
     "The settings that all agents share."
 
@@ -51,14 +61,23 @@ class Settings(BaseModel, Fixed):
     seed: int = setting(0, "Fixes every random choice of the agent and its environments", RUN, ge=0)
     threads: int = setting(1, "CPU threads to compute with; 0 means one per core", RUN, ge=0, le=MAX_WORKERS)
     eval_every: int = setting(20_000, "Env steps between evaluations", EVALUATION, gt=0)
-    eval_episodes: int = setting(5, "Noise-free episodes in each evaluation; 0 turns evaluation off", EVALUATION, ge=0)
+    eval_episodes: int = setting(
+        5, "Noise-free episodes in each evaluation; 0 turns evaluation off", EVALUATION, ge=0, le=MAX_EPISODES
+    )
     max_episode_steps: int | None = setting(
         None, "The time limit, in place of the task's; if it has none, 10,000", RUN, gt=0
     )
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise FixedSettingError(name)
+
     def without_effect(self) -> dict[str, str]:
         "Each setting that has no effect under the others, and what it needs in order to have one."
         return {}
+
+    def shifts_observations(self) -> bool:
+        "Whether an input that is far from zero should get an origin."
+        return getattr(self, "rescale", False) and getattr(self, "normalise", True)
 
     def array_bytes(self, obs_dim: int, action_dim: int) -> dict[str, float]:
         "The bytes of each large array, under the names of the settings that size it."
@@ -154,12 +173,18 @@ class NoEffectWarning(UserWarning):
     "A setting was given that does nothing under the others."
 
 
-def warn_of_idle(settings: Settings, given: Iterable[str], usual: Settings) -> None:
-    "Warn of each given setting that has no effect, unless it has its `usual` value."
-    idle = settings.without_effect()
-    for name in given:
-        if name in idle and getattr(settings, name) != getattr(usual, name):
-            warnings.warn(f"{name} has no effect here: it needs {idle[name]}.", NoEffectWarning, stacklevel=4)
+def warn_of_idle(settings: Settings, given: Mapping[str, str], usual: Settings) -> None:
+    "Warn of each given setting, with what it needs in order to have an effect, unless it has its `usual` value."
+    for name, needed in given.items():
+        if getattr(settings, name) != getattr(usual, name):
+            warnings.warn(f"{name} has no effect here: it needs {needed}.", NoEffectWarning, stacklevel=4)
+
+
+def require_named(choice: str, settings: Settings, names: Collection[str]) -> None:
+    "Refuse a change to any of these settings. They belong to another algorithm, which `choice` selects."
+    for name, field in type(settings).model_fields.items():
+        if name in names and getattr(settings, name) != field.default:
+            raise ValueError(f"{name} belongs to another algorithm than the default. Name that one too: {choice}.")
 
 # %% ../../nbs/source/core/settings.ipynb #count
 def whole_number(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
@@ -169,6 +194,12 @@ def whole_number(name: str, value: Any, least: int = 0, most: float = math.inf) 
     if float(value) > most:
         raise ValueError(f"{name} can be at most {most:,}; got {value!r}.")
     return int(float(value))
+
+
+def seconds(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and float(value) >= 0):
+        raise ValueError(f"{name} must be a number of seconds, at least 0; got {value!r}.")
+    return float(value)
 
 # %% ../../nbs/source/core/settings.ipynb #plain
 OWN = "<your own>"

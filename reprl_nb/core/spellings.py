@@ -28,6 +28,8 @@ SB3_NAMES: dict[str, tuple[str, ...]] = {  # Ours, of which an agent or a functi
     "target_policy_noise": ("target_noise",),
     "target_noise_clip": ("noise_clip",),
     "policy_kwargs": ("hidden", "critic_hidden", "activation"),
+    "log_std_init": ("initial_std",),
+    "activation_fn": ("activation",),
     "net_arch": ("hidden", "critic_hidden"),
     "n_delta": ("directions",),
     "n_top": ("top_directions",),
@@ -35,7 +37,10 @@ SB3_NAMES: dict[str, tuple[str, ...]] = {  # Ours, of which an agent or a functi
     "n_eval_episodes": ("eval_episodes", "episodes"),
     "eval_freq": ("eval_every",),
 }
-_ELSEWHERE = {
+_NO_COUNTERPART = """train_freq gradient_steps target_update_interval target_entropy optimize_memory_usage use_sde
+sde_sample_freq use_sde_at_warmup clip_range_vf normalize_advantage stats_window_size log_interval tb_log_name
+replay_buffer_class replay_buffer_kwargs rollout_buffer_class rollout_buffer_kwargs"""
+_ELSEWHERE = dict.fromkeys([*SB3_NAMES, *_NO_COUNTERPART.split()], "It has no counterpart here.") | {
     "verbose": "For a progress bar, call learn(steps, progress=True).",
     "tensorboard_log": "To log, call rl.train(..., track='tensorboard').",
     "total_timesteps": "The budget is called steps, as in learn(steps).",

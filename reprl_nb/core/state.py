@@ -8,7 +8,6 @@ __all__ = ['LATE_OBJECT', 'Fixed', 'Record', 'snapshot', 'Stateful', 'count_obje
 # %% ../../nbs/source/core/state.ipynb #imports
 import copy
 import inspect
-import warnings
 from collections import OrderedDict, deque
 from dataclasses import fields, is_dataclass
 from functools import partial
@@ -17,7 +16,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 # %% ../../nbs/source/core/state.ipynb #snapshot
 class Fixed:
@@ -40,6 +39,9 @@ class Record:
         return cls(**stored)
 
 
+_MODES = "in training mode"  # Which a module's own `state_dict` leaves out
+
+
 def _has_state(value: Any) -> bool:
     return hasattr(value, "state_dict") and not isinstance(value, type)
 
@@ -54,6 +56,8 @@ def snapshot(value: Any) -> Any:
         return OrderedDict(value.bit_generator.state)
     if isinstance(value, torch.Generator):
         return OrderedDict(state=value.get_state())
+    if isinstance(value, nn.Module):
+        return OrderedDict(value.state_dict(), **{_MODES: [part.training for part in value.modules()]})
     if _has_state(value):
         return OrderedDict(value.state_dict())
     if isinstance(value, Record):
@@ -76,6 +80,10 @@ def _restore(current: Any, stored: Any, name: str) -> Any:
         current.bit_generator.state = dict(stored)
     elif isinstance(current, torch.Generator):
         current.set_state(stored["state"])
+    elif isinstance(current, nn.Module) and isinstance(stored, dict):
+        current.load_state_dict({name: part for name, part in stored.items() if name != _MODES})
+        for part, training in zip(current.modules(), stored.get(_MODES, ()), strict=False):
+            part.training = training
     elif _has_state(current) and isinstance(stored, dict):
         current.load_state_dict(stored)
     elif isinstance(stored, OrderedDict):
@@ -116,11 +124,21 @@ def _is_code(value: Any) -> bool:
     return callable(value) and not _has_state(value) and bool(unchanging)
 
 
+def _views(attributes: dict[str, Any]) -> list[str]:
+    "The names of the arrays that share their memory with another."
+    arrays = {name: value for name, value in attributes.items() if isinstance(value, np.ndarray) and value.ndim}
+    return [
+        name
+        for name, array in arrays.items()
+        if array.flags.writeable
+        and any(other is not array and np.shares_memory(array, other) for other in arrays.values())
+    ]
+
+
 class Stateful:
     "Gives a class `state_dict` and `load_state_dict`, over all of its attributes."
 
     unsaved: ClassVar[tuple[str, ...]] = ()  # Attributes to leave out, besides those that the base classes name
-    saved: ClassVar[tuple[str, ...]] = ()  # A subclass may extend this, but need not: nothing reads it
 
     def state_dict(self) -> dict[str, Any]:
         "Everything that can have changed since the object was made."
@@ -132,17 +150,21 @@ class Stateful:
             try:
                 state[name] = snapshot(value)
             except TypeError as kind:
-                warnings.warn(
+                raise ValueError(
                     f"{type(self).__name__}.{name} is not saved, since it holds a {kind}. If it changes in training, "
-                    f"keep it as arrays or in an rl.Stateful. If not, set unsaved = ({name!r},) in the class.",
-                    stacklevel=1,
-                )
+                    f"keep it as arrays or in an rl.Stateful. If not, set unsaved = ({name!r},) in the class."
+                ) from None
         return state
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         "Take on a state. An attribute that it lacks keeps its value."
+        attributes = vars(self)
+        views = [name for name in _views(attributes) if attributes[name].shape == np.shape(state.get(name))]
+        for name in views:
+            attributes[name][...] = state[name]
         for name, stored in state.items():
-            setattr(self, name, _restore(vars(self).get(name), stored, f"{type(self).__name__}.{name}"))
+            if not (name in views and np.array_equal(attributes[name], stored)):  # Or else they have parted since
+                attributes[name] = _restore(attributes.get(name), stored, f"{type(self).__name__}.{name}")
 
 # %% ../../nbs/source/core/state.ipynb #compare
 def count_objects(value: Any) -> int:
@@ -161,7 +183,8 @@ def same_state(one: Any, other: Any) -> bool:
     if isinstance(one, list | tuple | deque) and isinstance(other, list | tuple | deque):
         return len(one) == len(other) and all(map(same_state, one, other))
     if isinstance(one, Tensor) and isinstance(other, Tensor):
-        return one.shape == other.shape and bool(one.cpu().isclose(other.to("cpu", one.dtype), 0, 0, True).all())
+        other = other.to(one)
+        return one.equal(other) or (one.shape == other.shape and bool(one.isclose(other, 0, 0, True).all()))
     if isinstance(one, np.ndarray | np.generic | float) and isinstance(other, np.ndarray | np.generic | float):
         return np.array_equal(one, other, equal_nan=True)
     return type(one) is type(other) and bool(one == other)

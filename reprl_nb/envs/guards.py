@@ -16,7 +16,7 @@ import mujoco
 import numpy as np
 from gymnasium.wrappers import TimeLimit
 
-from .make import Env, EnvFactory, env_name, layers_of, open_env
+from .make import Env, EnvFactory, env_name, layers_of
 
 # %% ../../nbs/source/envs/guards.ipynb #guard
 HUGE = 1e15  # Its square is near the largest 32-bit float
@@ -111,9 +111,9 @@ class _StopAtBlowUp(gym.Wrapper[Any, Any, Any, Any]):
         return result[0], 0.0, True, False, result[4]
 
 
-def open_guarded(factory: EnvFactory, max_episode_steps: int | None) -> Env:
+def open_guarded(recipe: EnvFactory, max_episode_steps: int | None) -> Env:
     "An environment to play in: it runs to the user's time limit, and stops if its physics blows up."
-    env = open_env(factory)
+    env = recipe()
     for layer in layers_of(env):
         if isinstance(layer, TimeLimit):
             layer._max_episode_steps = max(layer._max_episode_steps, max_episode_steps or 0)

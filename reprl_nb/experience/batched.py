@@ -11,14 +11,16 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+import gymnasium as gym
 import loky
+import mujoco
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ..core.spaces import Array
 from ..envs.gridworld import ENTRY_POINT
-from ..envs.guards import RESETS, check_finite, episode_cap, ordinary, report_blow_up
-from ..envs.make import EnvFactory, Registered, env_factory, make_env
+from ..envs.guards import RESETS, check_finite, ordinary, report_blow_up
+from ..envs.make import EnvFactory, Recipe, as_recipe, env_name, layers_of
 from ..envs.sparse import SPARSE_TASKS, SparseReward
 from .bodies import BODIES
 from .grid import GridRunner
@@ -29,24 +31,28 @@ from ..nets.policies import Policies
 BATCHED_TASKS = {f"{body}-v5": body for body in BODIES} | {f"Sparse{body}-v0": body for body in SPARSE_TASKS}
 
 
-class BatchRunner:
+_CALLBACKS = ("control", "passive", "sensor", "contactfilter", "act_dyn", "act_gain", "act_bias")
+
+
+class BatchRunner(GymRunner):
     "The fast path: every episode of a MuJoCo task in one batch."
 
     def __init__(
         self,
-        env_id: str,  # One of `BATCHED_TASKS`
+        env: str | Recipe,  # One of `BATCHED_TASKS`
         max_episode_steps: int | None = None,  # By default the task's own limit
         threads: int = 1,  # For the physics; 0 means one per core
-        **kwargs: Any,  # The task's
     ) -> None:
-        self.env_id = env_id
-        self.env: Any = make_env(env_id, **kwargs)
+        super().__init__(env, max_episode_steps)
+        self.env_id = env_name(self.env)
+        self.sparse = next((layer for layer in layers_of(self.env) if isinstance(layer, SparseReward)), None)
         self.threads = threads or loky.cpu_count()
-        self.cap = episode_cap(self.env, max_episode_steps)
         self.body: Any = None
         self.physics_seconds = 0.0
 
     def run(self, policies: Policies, seeds: Sequence[int]) -> list[Episode]:
+        if policies.spaces.origin is not None or any(getattr(mujoco, f"get_mjcb_{name}")() for name in _CALLBACKS):
+            return super().run(policies, seeds)
         n = len(seeds)
         if self.body is None or self.body.batch.nsim != n:
             self.body = BODIES[BATCHED_TASKS[self.env_id]](self.env.unwrapped, n, min(self.threads, n))
@@ -79,9 +85,9 @@ class BatchRunner:
         body.step(alive)
         self.physics_seconds += time.perf_counter() - started
         rewards, terminated = body.outcome(alive, before, actions)
-        if isinstance(self.env, SparseReward):
+        if self.sparse:
             position = body.data["qpos"][alive, 0]
-            rewards, self.milestones[alive] = self.env.pay(self.milestones[alive], position, actions)
+            rewards, self.milestones[alive] = self.sparse.pay(self.milestones[alive], position, actions)
         resets = body.batch.warning[:, RESETS, 1]
         if resets.any() and (blown := resets[alive].any(1)).any():
             report_blow_up(self.env_id)
@@ -91,7 +97,7 @@ class BatchRunner:
 
     def close(self) -> None:
         self.body = None
-        self.env.close()
+        super().close()
 
 # %% ../../nbs/source/experience/batched.ipynb #loop-by-episode
 def _by_episode(steps: list[tuple[Array, Array, Array, Array]], ended: Array) -> list[Episode]:
@@ -102,11 +108,11 @@ def _by_episode(steps: list[tuple[Array, Array, Array, Array]], ended: Array) ->
     return [Episode(obs[own], actions[own], rewards[own], bool(end)) for own, end in zip(rows, ended, strict=True)]
 
 # %% ../../nbs/source/experience/batched.ipynb #choose
-def _is_original(task: Registered, spec: EnvSpec) -> bool:
-    if task.id not in BATCHED_TASKS or task.kwargs.keys() - {"include_cfrc_ext_in_observation"}:
+def _is_original(spec: EnvSpec, arguments: dict[str, Any]) -> bool:
+    if spec.id not in BATCHED_TASKS or arguments.keys() - {"include_cfrc_ext_in_observation"}:
         return False
-    body = BATCHED_TASKS[task.id]
-    kwargs, wrappers = (SPARSE_TASKS[body][2], ["SparseReward"]) if task.id.startswith("Sparse") else ({}, [])
+    body = BATCHED_TASKS[spec.id]
+    kwargs, wrappers = (SPARSE_TASKS[body][2], ["SparseReward"]) if spec.id.startswith("Sparse") else ({}, [])
     stock = re.fullmatch(rf"gymnasium\.envs\.mujoco\.\w+_v5:{body}Env", str(spec.entry_point))
     plain = all(
         (wrapper.kwargs or {}).get("position", "x_position") == "x_position" for wrapper in spec.additional_wrappers
@@ -121,10 +127,10 @@ def make_runner(
     workers: int = 1,  # Used by the general path
 ) -> Runner:
     "The fastest path that is sure to give the right episodes."
-    task = env_factory(env)
-    if isinstance(task, Registered) and task.spec:
-        if _is_original(task, task.spec):
-            return BatchRunner(task.id, max_episode_steps, threads, **task.kwargs)
-        if task.spec.entry_point == ENTRY_POINT and not task.spec.additional_wrappers:
-            return GridRunner(task.id, max_episode_steps, **task.kwargs)
-    return GymRunner(task, max_episode_steps, workers)
+    recipe = as_recipe(env)
+    spec = (recipe.spec or gym.registry.get(recipe.source)) if isinstance(recipe.source, str) else None
+    if spec and _is_original(spec, recipe.kwargs):
+        return BatchRunner(recipe, max_episode_steps, threads)
+    if spec and spec.entry_point == ENTRY_POINT and not spec.additional_wrappers:
+        return GridRunner(recipe, max_episode_steps)
+    return GymRunner(recipe, max_episode_steps, workers)

@@ -45,7 +45,9 @@ class Streams:
         n = len(self.all)
         space = spaces.observation_space
         flatten = spaces.flatten
-        plain = isinstance(space, Box)  # Then NumPy can copy an observation straight into its place
+        plain = (
+            isinstance(space, Box) and spaces.origin is None
+        )  # Then NumPy can copy an observation straight into its place
         obs = np.empty((steps + 1, n, spaces.obs_dim), bool if plain and space.dtype == np.dtype(bool) else np.float32)
         slots = obs.reshape(steps + 1, n, *space.shape or ()) if plain else obs
         outputs = np.empty((steps, n, spaces.action_dim), np.float32)

@@ -7,13 +7,13 @@ __all__ = ['GridRunner']
 
 # %% ../../nbs/source/experience/grid.ipynb #imports
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from ..envs.gridworld import GOAL, HORIZON, GaussianGridWorld
 from ..envs.guards import episode_cap
-from ..envs.make import make_env
+from ..envs.make import Recipe, as_recipe
 from .rollouts import Episode
 from ..nets.policies import Policies
 
@@ -21,8 +21,8 @@ from ..nets.policies import Policies
 class GridRunner:
     "Every episode of the GridWorld in one array."
 
-    def __init__(self, env_id: str, max_episode_steps: int | None = None, **kwargs: Any) -> None:
-        env = make_env(env_id, **kwargs)
+    def __init__(self, task: str | Recipe, max_episode_steps: int | None = None) -> None:
+        env = as_recipe(task)()
         self.world = cast(GaussianGridWorld, env.unwrapped)
         self.cap = min(episode_cap(env, max_episode_steps), HORIZON)
 

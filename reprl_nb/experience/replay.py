@@ -42,8 +42,8 @@ class ReplayBuffer:
         return self.rows.index_select(0, torch.as_tensor(rng.integers(len(self), size=n), device=self.rows.device))
 
     def state_dict(self) -> dict[str, Any]:
-        full = len(self) == len(self.rows)  # A slice would be saved with all of its storage
-        return {"rows": self.rows if full else self.rows[: len(self)].clone(), "added": self.added}
+        filled = self.rows[: len(self)].numpy(force=True)  # PyTorch would save a slice with all of its storage
+        return {"rows": torch.from_numpy(filled), "added": self.added}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.added = state["added"]

@@ -12,9 +12,11 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any, Protocol, cast
 
 import loky
@@ -22,7 +24,8 @@ import numpy as np
 
 from ..core.state import Record
 from ..envs.guards import check_finite, episode_cap, open_guarded, report_cap, start_episode, take_step
-from ..envs.make import Env, EnvFactory, env_name
+from ..envs.identity import lasting_trace, require_trace
+from ..envs.make import Env, EnvFactory, Recipe, as_recipe, env_name
 from ..nets.policies import Policies
 
 # %% ../../nbs/source/experience/rollouts.ipynb #episode
@@ -90,13 +93,21 @@ def worker_pool(workers: int) -> Any:
 
 
 class _Worker:
-    env: Env | None = None  # Each worker process makes its environment once
+    runner: "GymRunner | None" = None  # Each worker process makes its environment once
 
 
-def _run_in_worker(factory: EnvFactory, policies: Policies, seeds: Sequence[int], cap: int) -> list[Episode]:
-    if _Worker.env is None:
-        _Worker.env = open_guarded(factory, cap)
-    return [run_episode(_Worker.env, policies.select([row]), seed, cap) for row, seed in enumerate(seeds)]
+_COMPARED_STEPS = 200  # Of a worker's environment with ours
+
+
+def _run_in_worker(
+    recipe: Recipe, expected: list[Any] | None, limit: int | None, policies: Policies, seeds: Sequence[int]
+) -> tuple[list[Episode], list[Warning | str]]:
+    "The episodes, and any warnings on the way."
+    with warnings.catch_warnings(record=True) as caught:
+        if _Worker.runner is None:
+            require_trace(recipe, expected, _COMPARED_STEPS)
+            _Worker.runner = GymRunner(recipe, limit)
+        return _Worker.runner.run(policies, seeds), [warning.message for warning in caught]
 
 # %% ../../nbs/source/experience/rollouts.ipynb #runner
 class Runner(Protocol):
@@ -111,36 +122,40 @@ class GymRunner:
 
     def __init__(
         self,
-        factory: EnvFactory,  # Makes a fresh environment
+        env: str | EnvFactory,  # An id, a function or a recipe
         max_episode_steps: int | None = None,  # By default the task's own limit, or else 10,000
         workers: int = 1,  # Processes; with 1, episodes run in this one
     ) -> None:
-        self.factory = factory
+        self.recipe = as_recipe(env)
         self.workers = 1 if multiprocessing.current_process().daemon else workers  # Dask's may have no children
-        self.env = open_guarded(factory, max_episode_steps)
+        self.expected = lasting_trace(self.recipe, _COMPARED_STEPS) if self.workers > 1 else None
+        self.env = open_guarded(self.recipe, max_episode_steps)
         self.cap = episode_cap(self.env, max_episode_steps)
         self.max_episode_steps = max_episode_steps
         self.pool: Any = None
 
     def run(self, policies: Policies, seeds: Sequence[int]) -> list[Episode]:
-        if self.workers == 1:
-            episodes = [run_episode(self.env, policies.select([row]), seed, self.cap) for row, seed in enumerate(seeds)]
-        else:
-            self.pool = self.pool or worker_pool(self.workers)
-            episodes = self._share_out(self.pool, policies, seeds)
+        if self.workers > 1:
+            return self._share_out(policies, seeds)
+        episodes = [run_episode(self.env, policies.select([row]), seed, self.cap) for row, seed in enumerate(seeds)]
         if any(len(episode) == self.cap and episode.truncated for episode in episodes):
             report_cap(self.env, self.max_episode_steps)
         return episodes
 
-    def _share_out(self, pool: Executor, policies: Policies, seeds: Sequence[int]) -> list[Episode]:
+    def _share_out(self, policies: Policies, seeds: Sequence[int]) -> list[Episode]:
+        self.pool = self.pool or worker_pool(self.workers)
         size = max(1, len(seeds) // (4 * self.workers))  # Several chunks each, since episodes differ in length
         chunks = [slice(start, start + size) for start in range(0, len(seeds), size)]
+        play = partial(_run_in_worker, self.recipe, self.expected, self.max_episode_steps)
         try:
-            jobs = [pool.submit(_run_in_worker, self.factory, policies.select(c), seeds[c], self.cap) for c in chunks]
-            return [episode for job in jobs for episode in job.result()]
+            jobs = [self.pool.submit(play, policies.select(chunk), seeds[chunk]) for chunk in chunks]
+            played, heard = zip(*(job.result() for job in jobs), strict=True)
         except BaseException:
             self._stop_workers()
             raise
+        for message in chain(*heard):
+            warnings.warn(message, stacklevel=1)
+        return list(chain(*played))
 
     def _stop_workers(self) -> None:
         if self.pool is not None:

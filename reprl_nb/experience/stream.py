@@ -49,8 +49,8 @@ class Stream(Stateful):
         self.obs = obs
         self.episode_return = 0.0
 
-    def _open(self, factory: EnvFactory) -> Env:
-        env = open_guarded(factory, self.max_episode_steps)
+    def _open(self, recipe: EnvFactory) -> Env:
+        env = open_guarded(recipe, self.max_episode_steps)
         self.name = env_name(env)
         self.cap = episode_cap(env, self.max_episode_steps)
         return env
@@ -74,10 +74,10 @@ class Stream(Stateful):
                 return False
         return np.array_equal(obs, self.obs) and total == self.episode_return
 
-    def restore(self, factory: EnvFactory, seed: int) -> bool:
+    def restore(self, recipe: EnvFactory, seed: int) -> bool:
         "Bring the environment to where the record stands. If that fails, start an episode with `seed` and say False."
         if self.env is None:
-            self.env = self._open(factory)
+            self.env = self._open(recipe)
         started = len(self.obs) > 0
         exact = started and self._replay()
         if not exact:
@@ -101,9 +101,10 @@ class Stream(Stateful):
             restart = seed, self._reset(seed)
         return Step(action, reward, next_obs, terminated, restart)
 
-    def commit(self, step: Step) -> Tensor:
+    def commit(self, step: Step, reward_unit: float = 1.0) -> Tensor:
         "Move the record on. Returns the transition as a row: obs, action, reward, next_obs, terminated."
-        row = np.concatenate([self.obs, step.action, [step.reward], step.next_obs, [step.terminated]], dtype=np.float32)
+        reward = step.reward / reward_unit
+        row = np.concatenate([self.obs, step.action, [reward], step.next_obs, [step.terminated]], dtype=np.float32)
         self.actions.append(step.action.tolist())
         self.obs = step.next_obs
         self.episode_return = self.episode_return + step.reward

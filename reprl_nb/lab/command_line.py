@@ -137,7 +137,7 @@ def _train(args: list[str]) -> None:
     if len(agent.history) == 1:
         print(f"That row is the untrained policy: the next is due at --eval-every {agent.settings.eval_every}.")
     with closing(agent):
-        print(f"The final policy returns {evaluate(agent).mean():z.1f} over 10 episodes. Saved in {given['out']}")
+        print(f"The final policy returns {evaluate(agent).mean():z.6g} over 10 episodes. Saved in {given['out']}")
 
 
 def _train_help(agent: str, env: str, /) -> None:
@@ -192,7 +192,7 @@ def _report(folder: Path, /, baseline: str | None = None) -> None:
         baseline: The agent to compare the others with; by default the first.
     """
     summary = report(folder, baseline)["summary"]
-    print(summary.to_string(index=False, float_format="{:z.1f}".format))
+    print(summary.to_string(index=False, float_format="{:z.6g}".format))
     print(f"\nThe whole report: {folder / 'report' / 'index.html'}")
 
 # %% ../../nbs/source/lab/command_line.ipynb #afterwards
@@ -205,7 +205,7 @@ def _compare(folder: Path, agent: str, baseline: str, /, measure: str = "final")
         baseline: The label of the agent whose score is subtracted.
         measure: final, auc or last_fifth.
     """
-    print(compare(read_curves(folder), agent, baseline, measure).to_string(float_format="{:z.4g}".format))
+    print(compare(read_curves(folder), agent, baseline, measure).to_string(float_format="{:z.6g}".format))
 
 
 def _open(file: Path, agent: str | None, **parts: str | None) -> Agent[Any]:
@@ -243,9 +243,9 @@ def _evaluate(
     with closing(_open(file, agent, env=env)) as found:
         if not env and callable(found.eval_env or found.env):
             raise ValueError(f"{file} was saved with your own environment. Name it: --env module:callable.")
-        source = None if not env else found.env_maker() if kwargs is None else found.env
+        source = found.env_maker() if env else None
         returns = evaluate(found, episodes, seed, source, deterministic=not sample, env_kwargs=kwargs)
-    print(f"Mean return {returns.mean():z.4g} over {episodes} episodes:", *(f"{value:z.4g}" for value in returns))
+    print(f"Mean return {returns.mean():z.6g} over {episodes} episodes:", *(f"{value:z.6g}" for value in returns))
 
 
 def _export(file: Path, out: Path, /, agent: str | None = None) -> None:
@@ -316,7 +316,7 @@ def main(args: list[str]) -> int:
                 _train(args[1:])
             else:
                 tyro.extras.subcommand_cli_from_dict(commands, prog="python -m reprl_nb", args=args)
-        except (OSError, StudyError, ValueError) as error:
+        except (MemoryError, OSError, StudyError, ValueError) as error:
             print(*traceback.format_list(_users_frames(error)), f"error: {error}", sep="", file=sys.stderr)
             return 1
         except KeyboardInterrupt:

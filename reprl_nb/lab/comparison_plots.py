@@ -61,7 +61,7 @@ def plot_differences(
     return figure
 
 
-_NAMES = {"final": "final return", "auc": "mean return", "area": "mean return", "last_fifth": "last fifth"}
+_NAMES = {"final": "final return", "auc": "mean return", "last_fifth": "last fifth"}
 
 
 def plot_iqm(curves: pd.DataFrame, scales: Scales | None = None, measure: str = "final", *, ax: Any = None) -> "Figure":
@@ -77,7 +77,7 @@ def plot_iqm(curves: pd.DataFrame, scales: Scales | None = None, measure: str = 
 def plot_profiles(
     curves: pd.DataFrame, scales: Scales | None = None, measure: str = "final", *, ax: Any = None
 ) -> "Figure":
-    "Each agent's performance profile, averaged over the tasks that all agents ran, in its pointwise 95% band."
+    "Each agent's performance profile, averaged over the tasks, in its pointwise 95% band."
     found = scaled_scores(curves, scales, measure)
     everyone = np.concatenate([[0, 1], *(task for tasks in found.values() for task in tasks)])
     levels = np.linspace(everyone.min() - 0.02, everyone.max() + 0.02, 300)
@@ -85,11 +85,10 @@ def plot_profiles(
     order = list(curves.agent.unique())
     lines = {}
     for agent, tasks in found.items():
-        if tasks:
-            share = np.mean([(task[:, None] > levels).mean(0) for task in tasks], 0)
-            runs = len(tasks) ** 2 / sum(1 / len(task) for task in tasks)  # In effect, with each task weighed equally
-            _, low, high = share_interval(share * runs, runs)
-            lines[agent] = band(axis, levels, share, low, high, order.index(agent))
+        share = np.mean([(task[:, None] > levels).mean(0) for task in tasks], 0)
+        runs = len(tasks) ** 2 / sum(1 / len(task) for task in tasks)  # In effect, with each task weighed equally
+        _, low, high = share_interval(share * runs, runs)
+        lines[agent] = band(axis, levels, share, low, high, order.index(agent))
     axis.set(xlabel=f"scaled {_NAMES[measure]}", ylabel="share of runs above")
     tidy(axis)
     legend(lines, axis if ax else figure)

@@ -14,6 +14,7 @@ from ..agents.evaluation import evaluate
 from ..agents.search.es import ES
 from ..agents.search.occupancy_es import OccupancyES
 from ..agents.search.rep_es import RepES
+from ..core.checkpoints import as_path
 from ..core.settings import whole_number
 from .plots import plot_curves
 from .runs import train
@@ -30,6 +31,9 @@ def demo(steps: float = 500_000, seed: int = 0, out: Path = Path("runs/demo")) -
     """
     task = "SparseHopper-v0"
     steps = whole_number("steps", steps, least=10_000)
+    out = as_path(out)
+    if any(out.glob("curves.*")) and not (out / "ES" / "run.json").exists():
+        raise ValueError(f"{out} has curves that are not the demo's. Choose another folder.")
     rows = []
     curves = []
     print(f"Training on {task}, {steps:,} env steps each, seed {seed}.")

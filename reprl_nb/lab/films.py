@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from ..agents.base import Agent
@@ -22,7 +23,7 @@ from ..core.checkpoints import PathLike, atomic_write
 from ..core.settings import whole_number
 from ..envs.guards import open_guarded, start_episode
 from ..envs.identity import matching_env
-from ..envs.make import EnvFactory, Registered, env_factory, env_name
+from ..envs.make import EnvFactory, Recipe, as_recipe, env_name
 
 # %% ../../nbs/source/lab/films.ipynb #record
 @dataclass(frozen=True)
@@ -59,14 +60,13 @@ def _frame(env: Any, width: int) -> Image.Image:
     return image.resize((width, round(image.height * width / image.width)), Image.Resampling.BOX)
 
 
-def _filmable(source: str | EnvFactory, limit: int | None) -> Any:
-    source = env_factory(source)
-    if not isinstance(source, Registered):
-        return open_guarded(source, limit)
+def _filmable(recipe: Recipe, limit: int | None) -> Any:
+    if not isinstance(recipe.source, str):
+        return open_guarded(recipe, limit)
     try:
-        return open_guarded(partial(source, render_mode="rgb_array"), limit)
+        return open_guarded(partial(recipe, render_mode="rgb_array"), limit)
     except TypeError as error:
-        raise RuntimeError(f"{source.id} has no renderer here: it takes no render_mode. {_OWN_ENV}") from error
+        raise RuntimeError(f"{recipe.source} has no renderer here: it takes no render_mode. {_OWN_ENV}") from error
 
 # %% ../../nbs/source/lab/films.ipynb #record-record
 def record(
@@ -81,7 +81,7 @@ def record(
     "Film one noise-free episode."
     if path and Path(path).suffix.lower() != ".gif":
         raise ValueError(f"record writes a GIF, so {str(path)!r} should end in .gif.")
-    source = matching_env(env or agent.env_maker("eval_env" if agent.eval_env else "env"), agent.spaces)
+    source = matching_env(as_recipe(env) if env else agent.env_maker("eval_env"), agent.spaces)
     width = whole_number("width", width, least=1)
     with closing(_filmable(source, agent.settings.max_episode_steps)) as task:
         fps = task.metadata.get("render_fps") or 20
@@ -96,7 +96,8 @@ def record(
             if terminated or truncated or step == agent.settings.max_episode_steps:
                 break
     gif = io.BytesIO()
-    frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=1000 * skip / fps, loop=0)
+    times = 10 * np.round(100 * skip / fps * np.arange(len(frames) + 1))  # A GIF counts hundredths of a second
+    frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=np.diff(times).tolist(), loop=0)
     if path:
         with atomic_write(path) as file:
             file.write(gif.getvalue())

@@ -10,6 +10,7 @@ import math
 import unicodedata
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .statistics import mean_curves
@@ -53,7 +54,9 @@ def latex_table(curves: pd.DataFrame) -> str:
     finals = mean_curves(curves).groupby(["env", "agent"], sort=False).tail(1)
     for env, rows in finals.groupby("env", sort=False):
         size = rows["mean"].abs().max()
-        decimals = max(0, 2 - math.floor(math.log10(size))) if size else 0  # Three figures of the largest
+        spread = np.nanmax(rows[["mean", "high"]]) - np.nanmin(rows[["mean", "low"]])
+        finest = min(size / 100, spread / 10 if spread > 1e-9 * size else size)
+        decimals = max(0, -math.floor(math.log10(finest))) if size else 0  # Three figures of the one, two of the other
         lines.append(r"\midrule")
         for place, row in enumerate(rows.to_dict("records")):
             mean, low, high = (f"${row[name]:z.{decimals}f}$" for name in ("mean", "low", "high"))

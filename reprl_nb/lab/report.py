@@ -8,6 +8,7 @@ __all__ = ['COLUMN', 'report']
 # %% ../../nbs/source/lab/report.ipynb #imports
 import html
 import math
+import re
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +17,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.checkpoints import PathLike, atomic_write
+from ..core.checkpoints import PathLike, as_path, atomic_write
 from ..core.settings import choose
 from .comparison_plots import plot_differences, plot_iqm, plot_profiles
 from .curves import read_curves
@@ -39,9 +40,24 @@ def _compare(curves: pd.DataFrame, agent: str, baseline: str) -> dict[str, Any]:
     return row
 
 
-def _tables(curves: pd.DataFrame, baseline: str) -> dict[str, pd.DataFrame]:
+def _pooled(curves: pd.DataFrame) -> pd.DataFrame:
+    "The curves on the tasks that every agent ran."
+    return curves[curves.groupby("env").agent.transform("nunique") == curves.agent.nunique()]
+
+
+def _summary(curves: pd.DataFrame, record: dict[str, Any]) -> pd.DataFrame:
+    summary = summarise(curves)
+    if not record.get("missing"):
+        return summary.reset_index()
+    missing = pd.DataFrame(record["missing"], columns=["agent", "env", "seed"]).value_counts(["env", "agent"])
+    summary = summary.reindex(summary.index.union(missing.index, sort=False))
+    summary.insert(1, "missing_seeds", missing.reindex(summary.index, fill_value=0))
+    return summary.assign(seeds=summary.seeds.fillna(0).astype(int)).reset_index()
+
+
+def _tables(curves: pd.DataFrame, baseline: str, record: dict[str, Any]) -> dict[str, pd.DataFrame]:
     runs = dict(list(curves.groupby("agent", sort=False)))
-    common = (curves.groupby("env").agent.nunique() == len(runs)).any()
+    pooled = _pooled(curves)
     comparisons = []
     differences = {}
     for agent in [agent for agent in runs if agent != baseline]:
@@ -50,11 +66,13 @@ def _tables(curves: pd.DataFrame, baseline: str) -> dict[str, pd.DataFrame]:
         for measure in ("final", "auc") if "probability" in comparisons[-1] else ():
             differences[agent, measure] = compare(pair, agent, baseline, measure)
     return {
-        "summary": summarise(curves).reset_index(),
+        "summary": _summary(curves, record),
         "differences": pd.concat(differences, names=["agent", "measure"]).reset_index()
         if differences
         else pd.DataFrame(),
-        "iqm": iqm(curves).reset_index() if common else pd.DataFrame({"refused": ["No task was run by every agent."]}),
+        "iqm": iqm(pooled).reset_index()
+        if len(pooled)
+        else pd.DataFrame({"refused": ["No task was run by every agent."]}),
         "comparison": pd.DataFrame(comparisons),
     }
 
@@ -84,33 +102,35 @@ def _narrow_curves(curves: pd.DataFrame) -> Any:
     return figure
 
 
-def _write_figures(curves: pd.DataFrame, tables: dict[str, pd.DataFrame], baseline: str, out: Path) -> list[str]:
-    import matplotlib
-
+def _plots(curves: pd.DataFrame, baseline: str) -> dict[str, Callable[[], Any]]:
     agents = [baseline, *(agent for agent in curves.agent.unique() if agent != baseline)][:20]
     curves = curves[curves.env.isin(curves.env.unique()[:30]) & curves.agent.isin(agents)]
     plots: dict[str, Callable[[], Any]] = {"curves": partial(plot_curves, curves)}
-    if "iqm" in tables["iqm"] and tables["iqm"].tasks.any():
-        plots |= {"iqm": partial(plot_iqm, curves), "profiles": partial(plot_profiles, curves)}
+    if len(pooled := _pooled(curves)):
+        plots |= {"iqm": partial(plot_iqm, pooled), "profiles": partial(plot_profiles, pooled)}
     rivals = curves.agent[curves.env.isin(curves.env[curves.agent == baseline])].unique()
     for number, agent in enumerate([agent for agent in rivals if agent != baseline], 1):
         plots[f"differences-{number}"] = partial(
             plot_differences, curves[curves.agent.isin([agent, baseline])], agent, baseline
         )
-    for stale in [*out.glob("differences-*.p??"), *out.glob("iqm.p??"), *out.glob("profiles.p??")]:
-        stale.unlink()
-    for name, plot in plots.items():
-        with atomic_write(out / f"{name}.png") as file:
-            plot().savefig(file, format="png", dpi=120)
-        with matplotlib.rc_context(_PRINT), atomic_write(out / f"{name}.pdf") as file:
-            figure = _narrow_curves(curves) if name == "curves" else plot()
-            figure.set_size_inches(COLUMN, figure.get_figheight() * (1 if name == "curves" else 0.8))
-            figure.savefig(file, format="pdf", metadata={"CreationDate": None})
-    return list(plots)
+    return plots
+
+
+def _write_figure(path: Path, plot: Any) -> None:
+    import matplotlib
+
+    with atomic_write(path.with_suffix(".png")) as file:
+        plot().savefig(file, format="png", dpi=120)
+    with matplotlib.rc_context(_PRINT), atomic_write(path.with_suffix(".pdf")) as file:
+        figure = _narrow_curves(*plot.args) if path.name == "curves" else plot()
+        figure.set_size_inches(COLUMN, figure.get_figheight() * (1 if path.name == "curves" else 0.8))
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
 
 # %% ../../nbs/source/lab/report.ipynb #report
 _NOTES = {
-    "unfinished": "Unfinished, and left out",
+    "unfinished": "Left out, since they are unfinished",
+    "failed": "Of those, these failed",
+    "warnings": "Warnings",
     "inexact_resumes": "Resumed inexactly",
     "changed": "Settings were changed in mid-run",
     "mixed_versions": "Mixed versions",
@@ -123,35 +143,62 @@ def _notes(record: dict[str, Any]) -> list[str]:
     return [f"{heading}: {'; '.join(record[key])}" for key, heading in _NOTES.items() if record.get(key)]
 
 
+_HEAD = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Study report</title><h1>Study report</h1>'
+
+
+def _files(page: str) -> set[str]:
+    "The files that belong to the report with this page."
+    figures = re.findall(r'<img src="([\w-]+)\.png"', page)
+    names = [f"{figure}.{kind}" for figure in figures for kind in ("png", "pdf")]
+    return {"index.html", "table.tex", *names, *(f"{table}.csv" for table in re.findall(r"<h2>(\w+)</h2>", page))}
+
+
+def _make_room(out: Path, page: str) -> None:
+    "Delete what an earlier report wrote and this one will not; refuse to replace anything else."
+    earlier = (out / "index.html").read_text("utf-8", "replace") if (out / "index.html").exists() else ""
+    ours = _files(earlier) if earlier.startswith(_HEAD) else set()
+    if foreign := sorted(name for name in _files(page) - ours if (out / name).exists()):
+        raise ValueError(f"{out / foreign[0]} is not from an earlier report, and would be replaced. Move it away.")
+    for name in ours - _files(page):
+        (out / name).unlink(missing_ok=True)
+
+
 def report(
     folder: PathLike,  # A study's folder, or any folder with a `curves.csv`
     baseline: str | None = None,  # The agent to compare the others with; by default the first in the table
 ) -> dict[str, pd.DataFrame]:
     "Write the tables and figures to `folder/report`, and return the tables."
-    folder = Path(folder)
+    folder = as_path(folder)
     out = folder / "report"
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder. Name the one that holds curves.csv.")
     if (folder / "run.json").exists() and not (folder / "curves.csv").exists():
         raise ValueError(f"{folder} is one run, and a report needs a study. The run's history is in its curve.csv.")
-    curves = read_curves(folder)
+    curves = read_curves(folder / "curves.csv")
+    record = read_record(folder / "study.json")
     agents = {agent: agent for agent in curves.agent.unique()}
     baseline = choose("baseline", baseline, agents) if baseline else str(curves.agent.iloc[0])
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        tables = _tables(curves, baseline)
-        figures = _write_figures(curves, tables, baseline, out)
-    notes = _notes(read_record(folder / "study.json"))
-    said = dict.fromkeys(str(warning.message) for warning in caught or () if warning.category is UserWarning)
-    for message in [*said, *(note for note in notes if note.startswith("Mixed"))]:
-        warnings.warn(message, stacklevel=2)
+        tables = _tables(curves, baseline, record)
+    said = [str(warning.message) for warning in caught or () if warning.category is UserWarning]
+    notes = [*_notes(record), *dict.fromkeys(said)]
+    if left_out := sorted(set(curves.env) - set(_pooled(curves).env)):
+        notes.append(f"Not pooled, since some agents did not run them: {'; '.join(left_out)}")
+    plots = _plots(curves, baseline)
 
-    page = ['<!doctype html><html lang="en"><meta charset="utf-8"><title>Study report</title><h1>Study report</h1>']
-    page += [f"<p><b>{html.escape(note)}</b></p>" for note in [*notes, *said]]
-    page += [f'<img src="{name}.png" alt="The plot of {name}" style="max-width: 100%">' for name in figures]
+    page = [_HEAD, *(f"<p><b>{html.escape(note)}</b></p>" for note in notes)]
+    page += [f'<img src="{name}.png" alt="The plot of {name}" style="max-width: 100%">' for name in plots]
     page.append("<p>Bands and intervals are 95% intervals over seeds.</p>")
     for name, table in tables.items():
-        write_table(out / f"{name}.csv", table)
-        page += [f"<h2>{name}</h2>", table.to_html(index=False, na_rep="", float_format="{:z.2f}".format)]
+        page += [f"<h2>{name}</h2>", table.to_html(index=False, na_rep="", float_format="{:z.7g}".format)]
+    _make_room(out, "\n".join(page))
+    write_text(out / "index.html", "\n".join(page))  # First, since it says which files are ours
     write_text(out / "table.tex", latex_table(curves))
-    write_text(out / "index.html", "\n".join(page))
+    for name, table in tables.items():
+        write_table(out / f"{name}.csv", table)
+    for name, plot in plots.items():
+        _write_figure(out / name, plot)
+    for note in notes:
+        if note.startswith(("Left out", "Mixed")) or note in said:
+            warnings.warn(note, stacklevel=2)
     return tables

@@ -6,90 +6,108 @@
 __all__ = ['StudyError', 'run_study']
 
 # %% ../../nbs/source/lab/studies.ipynb #imports
-import math
 import time
 import traceback
 import warnings
 from collections.abc import Iterable
-from concurrent.futures import Executor, wait
-from contextlib import ExitStack, suppress
+from concurrent.futures import Executor
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import loky
+import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from ..core.checkpoints import PathLike
+from ..core.checkpoints import PathLike, as_path
 from ..core.limits import MAX_WORKERS
-from ..core.settings import Settings, whole_number
+from ..core.settings import seconds, whole_number
 from .curves import read_curves
 from .folders import locked, read_record, version_of, write_record, write_text
-from .naming import agent_class, as_data
-from .runs import Run, check_folder
-from .study_files import Key, Study, slug
-from .tables import COLUMNS, read_table, write_table
+from .naming import as_data
+from .runs import Run, check_folder, curve_is_whole, is_sent, keep_changes
+from .study_files import Key, Study, run_folder
+from .tables import COLUMNS, read_numbers, read_table, write_table
 from .workers import Jobs, LocalExecutor, work
 
 # %% ../../nbs/source/lab/studies.ipynb #check
-def _agents_in(path: Path) -> set[str]:
-    with suppress(ValueError):
-        return set(read_table(path).agent) if path.exists() else set()
-    return {"?"}
+def _require_backed(plan: dict[Key, Run], out: Path) -> None:
+    "The tables are about to be written again, so the runs must hold all that is in them."
+    path = out / "curves.csv"
+    advice = "A study would write over that. Move curves.csv and diagnostics.csv away, or choose another folder."
+    read_record(out / "study.json")
+    if (out / "diagnostics.csv").exists() and not (out / "runs").exists():
+        raise ValueError(f"{out} has a diagnostics.csv, but not the runs behind it. {advice}")
+    try:
+        table = read_table(path) if path.exists() else pd.DataFrame()
+        curves = table if table.empty else read_numbers(table)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error} {advice}") from None
+    if others := table.attrs.get("other columns"):
+        raise ValueError(f"{path} has a column of your own, {others[0]!r}. {advice}")
+    folders = {Key(key.agent.strip(), key.env.strip(), key.seed): run.out for key, run in plan.items()}
+    for (agent, env, seed), rows in () if curves.empty else curves.groupby(COLUMNS[:3]):
+        key = Key(agent, env, seed)
+        if not _holds(folders.get(key) or run_folder(out, key), rows):
+            raise ValueError(f"{out} has curves of {agent} but not the runs behind them, such as {key}. {advice}")
 
 
-def _check(plan: dict[Key, Run], out: Path, elsewhere: bool) -> None:
-    for agent in _agents_in(out / "curves.csv") - {
-        key.agent.strip() for key in plan if (out / "runs" / slug(key.agent)).exists()
-    }:
-        if not (out / "runs" / slug(agent)).exists():
-            raise ValueError(f"{out} has curves of {agent} but not the runs behind them. Choose another folder.")
-    tried: dict[tuple[str, str], tuple[Settings, dict[str, Any]]] = {}
-    shared_every: dict[str, int] = {}  # On each task, the steps between evaluations that all agents share
-    for key, run in plan.items():
+def _holds(folder: Path, rows: pd.DataFrame) -> bool:
+    record = read_record(folder / "run.json")
+    if not curve_is_whole(folder, record):
+        return bool(record) and (folder / "checkpoint.pt").exists()
+    returns = pd.read_csv(folder / "curve.csv").set_index("env_steps").eval_return.reindex(rows.env_steps)
+    return bool(np.allclose(returns, rows.eval_return, rtol=1e-6, atol=0))
+
+
+def _settle(plan: dict[Key, Run], elsewhere: bool) -> tuple[dict[Key, Run], dict[Key, dict[str, Any]]]:
+    """Each run, settled and checked against its folder, and its record.
+
+    One agent is built for all its seeds. They get the defaults that the first started with, so all are one experiment.
+    """
+    siblings: dict[tuple[str, str], list[Key]] = {}
+    for key in plan:
+        siblings.setdefault(key[:2], []).append(key)
+    settled = dict(plan)
+    records = {}
+    for keys in siblings.values():
+        key = min(keys, key=lambda key: plan[key].checkpoint.exists())  # One that has not begun needs its `init`
         try:
-            if key[:2] not in tried:  # Building one agent tests it for all its seeds
-                on_cpu = {"device": "cpu"} if elsewhere and "device" in run.given else {}
-                fresh, identity = replace(run, given=run.given | on_cpu).new_agent()
-                tried[key[:2]] = fresh.settings, identity
-            settings, identity = tried[key[:2]]
-            if run.steps < settings.eval_every or not settings.eval_episodes:
-                raise ValueError(f"It would never be evaluated: set eval_every ≤ {run.steps} and eval_episodes ≥ 1.")
-            every = shared_every[key.env] = math.lcm(shared_every.get(key.env, 1), settings.eval_every)
-            if run.steps < every:
-                raise ValueError("It would share no evaluation with the other agents: give them the same eval_every.")
-            check_folder(run, agent_class(run.agent), settings.model_copy(update={"seed": key.seed}), identity)
+            defaults = next(filter(None, (plan[each].defaults_used() for each in keys)), {})
+            on_cpu = {"device": "cpu"} if elsewhere and "device" in plan[key].given else {}
+            first, agent = replace(plan[key], defaults=defaults).settle(**on_cpu)
+            settings = agent.settings
+            if first.steps < settings.eval_every or not settings.eval_episodes:
+                raise ValueError(f"It would never be evaluated: set eval_every ≤ {first.steps} and eval_episodes ≥ 1.")
+            if spare := first.steps % settings.eval_every:
+                where = f"For {key.agent} on {key.env} the last evaluation is at {first.steps - spare:,}"
+                warnings.warn(f"{where} of {first.steps:,} steps.", stacklevel=3)
+            for key in keys:
+                settled[key] = replace(first, out=plan[key].out, given=plan[key].given)
+                records[key] = check_folder(settled[key], settings.model_copy(update={"seed": key.seed}))
         except Exception as error:
             raise ValueError(f"{key}: {error}") from error
-    for env, steps in {key.env: run.steps for key, run in plan.items()}.items():
-        if spare := steps % shared_every[env]:
-            warnings.warn(f"On {env} the last evaluation is at {steps - spare:,} of {steps:,} steps.", stacklevel=3)
-
-
-def _keep_defaults(plan: dict[Key, Run]) -> dict[Key, Run]:
-    "Seeds that join a study get the defaults that their siblings started with, so that all are one experiment."
-    kept: dict[tuple[str, str], dict[str, Any]] = {}
-    for key, run in plan.items():
-        kept[key[:2]] = kept.get(key[:2]) or run.defaults_used()
-    return {key: replace(run, defaults=kept[key[:2]]) for key, run in plan.items()}
+    return settled, records
 
 # %% ../../nbs/source/lab/studies.ipynb #collect
 def _mixed_versions(records: dict[Key, dict[str, Any]]) -> list[str]:
     "In words, each version that was run, if there are several."
-    groups: dict[str, dict[str, list[Key]]] = {}
+    versions: dict[str, list[Key]] = {}
     for key, record in records.items():
-        found = [("The library", version_of(entry)) for entry in record["machines"]]
-        found += [(f"Your code for {key.agent} on {key.env}", code) for code in record.get("own_code", []) if code]
-        found += [(f"The init of {key.agent} on {key.env}", record["init"])] if "init" in record else []
-        for subject, version in found:
-            groups.setdefault(subject, {}).setdefault(version, []).append(key)
-    return [
-        f"{subject} was {version} in {len(set(keys))} of the runs, such as {keys[0]}"
-        for subject, versions in groups.items()
-        for version, keys in versions.items()
-        if len(versions) > 1
+        for version in dict.fromkeys(map(version_of, record["machines"])):
+            versions.setdefault(version, []).append(key)
+    found = [
+        f"The library was {version} in {len(keys)} of the runs, such as {keys[0]}" for version, keys in versions.items()
     ]
+    return found if len(found) > 1 else []
+
+
+def _warnings(records: dict[Key, dict[str, Any]]) -> list[str]:
+    "Each message once, with the first run that gave it."
+    first = {message: key for key, record in reversed(records.items()) for message in record.get("warnings", [])}
+    return [f"{key}: {message}" for message, key in reversed(first.items())]
 
 
 class _Collector:
@@ -106,7 +124,7 @@ class _Collector:
         for key in keys:
             if key not in self.records and self.plan[key].finished():
                 self.curves[key] = self.plan[key].curve()
-                self.records[key] = read_record(self.plan[key].out / "run.json")
+                self.records[key] = self.plan[key].record()
 
     def write_if_due(self) -> None:
         if len(self.records) > self.written and (started := time.monotonic()) > self.rest_until:
@@ -125,6 +143,11 @@ class _Collector:
         summary = {
             "study": as_data(self.study.model_dump(exclude_defaults=True)),
             "unfinished": [str(key) for key in self.plan if key not in records],
+            "missing": [[key.agent.strip(), key.env.strip(), key.seed] for key in self.plan if key not in records],
+            "failed": [
+                str(key) for key, run in self.plan.items() if key not in records and (run.out / "error.txt").exists()
+            ],
+            "warnings": _warnings(records),
             "inexact_resumes": [str(key) for key, record in records.items() if record["inexact_resumes"]],
             "changed": [str(key) for key, record in records.items() if record.get("changes")],
             "mixed_versions": _mixed_versions(records),
@@ -177,32 +200,36 @@ def run_study(
     study = study.model_copy(
         update={"track": track or study.track, "allow_changes": allow_changes or study.allow_changes}
     )
-    out = Path(out).resolve()
+    out = as_path(out).resolve()
+    checkpoint_every = seconds("checkpoint_every", checkpoint_every)
     if workers is not None and executor:
         raise ValueError("Give workers for this machine, or an executor or scheduler, but not both.")
     workers = loky.cpu_count() if workers is None else whole_number("workers", workers, least=1, most=MAX_WORKERS)
     plan = study.plan(out)
     stop = out / ".stop"
-    _check(plan, out, elsewhere=executor is not None)
-    plan = _keep_defaults(plan)
+    _require_backed(plan, out)
+    plan, records = _settle(plan, elsewhere=executor is not None)
     collector = _Collector(study, plan, out)
     with locked(out), ExitStack() as stack:
         (out / "runs").mkdir(exist_ok=True)
         stop.unlink(missing_ok=True)
+        for key in filter(lambda key: plan[key].finished(), plan):
+            keep_changes(plan[key], records[key])
         collector.add(plan)
         collector.write()
         stack.callback(collector.write)
         stack.callback(collector.add, plan)
         pool = executor or stack.enter_context(LocalExecutor(workers))
-        tracked = {key for key, run in plan.items() if not run.track or (run.out / run.track).exists()}
-        todo = {key: run for key, run in plan.items() if key not in collector.records or key not in tracked}
+        todo = {key: run for key, run in plan.items() if key not in collector.records or not is_sent(run)}
         jobs = Jobs(todo, lambda run: pool.submit(work, run, stop, checkpoint_every))
         try:
             failures = _finish(jobs, collector, progress)
         except BaseException:
             stop.touch()
-            wait([job for job in jobs.running if not job.done()])
+            jobs.stop()
             raise
+    for message in _warnings({key: plan[key].record() for key in todo}):
+        warnings.warn(message, stacklevel=2)
     if failures:
         raise StudyError("\n".join([f"{len(failures)} of {len(plan)} runs failed.", *failures]))
     return read_curves(out)

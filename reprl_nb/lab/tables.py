@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from reprlib import repr as short
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,12 @@ def read_table(path: Path) -> pd.DataFrame:
     places = [names.index(name) for name in COLUMNS]
     width = max(place for place, name in enumerate(names) if name) + 1
     rows = []
-    for cells in csv.reader(lines[place + 1 :], delimiter=separator, skipinitialspace=separator != "\t"):
+    reader = csv.reader(lines[place + 1 :], delimiter=separator, skipinitialspace=separator != "\t")
+    for count, cells in enumerate(reader, 1):
+        if reader.line_num > count and any(
+            line.count(separator) > 3 for cell in cells for line in cell.splitlines()[1:]
+        ):
+            raise ValueError(f"A quote is not closed, and takes in the rows after it: {short(cells)}.")
         if "".join(cells[width:]).strip():
             raise ValueError(f"A row has more cells than the header, as a decimal comma would give: {cells}.")
         row = [cells[place].strip().rstrip("\0") if place < len(cells) else "" for place in places]
@@ -91,7 +97,7 @@ def read_table(path: Path) -> pd.DataFrame:
             rows.append(tuple(map(sys.intern, row)))
     table = pd.DataFrame(rows, columns=COLUMNS, dtype=object)
     table = table.assign(**{name: table[name].map(cache(_label)) for name in COLUMNS[:2]})
-    table.attrs["separator"] = separator
+    table.attrs = {"separator": separator, "other columns": [name for name in names if name not in ("", *COLUMNS)]}
     return table
 
 # %% ../../nbs/source/lab/tables.ipynb #numbers

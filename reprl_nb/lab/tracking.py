@@ -9,7 +9,7 @@ __all__ = ['TRACKERS', 'check_tracker', 'tracking']
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
@@ -34,7 +34,7 @@ class _TensorBoard:
             self.writer.add_scalar(name, value, step)
         self.writer.flush()
 
-    def close(self) -> None:
+    def close(self, failed: bool) -> None:
         self.writer.close()
 
 
@@ -46,7 +46,8 @@ class _WeightsAndBiases:
         self.path = folder / "sent.json"
         self.sent = read_record(self.path) or {"id": secrets.token_hex(8), "last": -1}
         self.last = self.sent["last"]
-        group = f"{record['agent']} on {record['env'] if isinstance(record['env'], str) else 'your own task'}"
+        write_record(self.path, self.sent)
+        group = f"{record['agent']} on {record['env']}"
         self.run = wandb.init(
             project=os.environ.get("WANDB_PROJECT", "reprl_nb"),
             dir=folder.parent,
@@ -60,11 +61,11 @@ class _WeightsAndBiases:
         )
 
     def write(self, step: int, values: dict[str, float]) -> None:
-        write_record(self.path, self.sent | {"last": step})
         self.run.log(values, step=step, commit=True)
+        write_record(self.path, self.sent | {"last": step})
 
-    def close(self) -> None:
-        self.run.finish()
+    def close(self, failed: bool) -> None:
+        self.run.finish(exit_code=int(failed))
 
 # %% ../../nbs/source/lab/tracking.ipynb #track
 TRACKERS: dict[str, Any] = {"tensorboard": _TensorBoard, "wandb": _WeightsAndBiases}
@@ -87,5 +88,10 @@ def tracking(name: str | None, out: Path, record: dict[str, Any]) -> Iterator[Ca
             tracker.write(step, row.dropna().to_dict())
             tracker.last = step
 
-    with closing(TRACKERS[name](out / name, record)) as tracker:
+    tracker = TRACKERS[name](out / name, record)
+    failed = True
+    try:
         yield send
+        failed = False
+    finally:
+        tracker.close(failed)

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from ..experience.rollouts import worker_pool
-from .folders import read_record
-from .runs import Run
+from .folders import locked
+from .runs import Run, send_finished, train_run
 from .study_files import Key
 
 # %% ../../nbs/source/lab/workers.ipynb #worker
@@ -39,7 +39,11 @@ def work(run: Run, stop: Path, checkpoint_every: float) -> None:
         patience = 3600 if attempt.exists() else 0
         run.out.mkdir(parents=True, exist_ok=True)
         attempt.write_text(name)
-        run.train(checkpoint_every, callback=report, patience=patience)
+        if run.finished():
+            with locked(run.out, patience):
+                send_finished(run)
+        else:
+            train_run(run, checkpoint_every, callback=report, patience=patience)
 
 
 def steps_done(run: Run) -> int:
@@ -106,5 +110,13 @@ class Jobs:
             else:
                 yield key, error
 
+    def stop(self) -> None:
+        "Take back the runs that have not begun, and wait for the others to save."
+        wait([job for job in self.running if not job.cancel()])
+        for run in map(self.runs.__getitem__, self.running.values()):
+            if (run.out / ".attempt").exists():  # A cluster lets go of a job that is still running
+                with locked(run.out, patience=3600):
+                    pass
+
     def _saved_steps(self, key: Key) -> int:
-        return int(read_record(self.runs[key].out / "run.json").get("env_steps", 0))
+        return int(self.runs[key].record().get("env_steps", 0))

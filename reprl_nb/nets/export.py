@@ -6,8 +6,8 @@
 __all__ = ['to_module', 'export']
 
 # %% ../../nbs/source/nets/export.ipynb #imports
-import io
-import warnings
+import math
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import accumulate
 from pathlib import Path
@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
-from torch import Tensor, fx, nn
+from torch import fx, nn
 
 from ..core.checkpoints import PathLike, atomic_write
+from ..core.spaces import leaves
 from ..core.switches import usual_switches
 from .policies import Policies
 
@@ -69,27 +70,71 @@ class _Acting(nn.Module):
         return actions.to(getattr(torch, space.dtype.name))
 
 
-def to_module(policy: Policies) -> nn.Module:
-    "The first of these policies, from one observation or a batch to actions."
+def _from_raw(policy: Policies) -> Policies:
+    "The first of these policies, with any origin of its observations moved into its mean."
     if policy.own_kind:
         raise ValueError("This agent acts by its own kind of Policies, which cannot be exported.")
+    return replace(policy.select([0]), mean=policy.mean + (0 if policy.spaces.origin is None else policy.spaces.origin))
+
+
+def to_module(policy: Policies) -> nn.Module:
+    "The first of these policies, from one observation or a batch to actions."
     with usual_switches():
-        return fx.symbolic_trace(_Acting(policy)).eval()
+        return fx.symbolic_trace(_Acting(_from_raw(policy))).eval()
 
 # %% ../../nbs/source/nets/export.ipynb #onnx
-def _example(space: Any) -> Any:
-    if isinstance(space, Dict):
-        return {key: _example(part) for key, part in space.items()}
-    if isinstance(space, Tuple):
-        return tuple(map(_example, space))
-    return torch.zeros((2, *space.shape), dtype=torch.float32 if isinstance(space, Box) else torch.int64)
+class _Graph:
+    "ONNX's nodes, in the order that they are added."
+
+    def __init__(self, onnx: Any) -> None:
+        self.onnx = onnx
+        self.nodes: list[Any] = []
+
+    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        "Add a node, whose inputs are names or arrays, and give the name of its output."
+        names = [
+            x if isinstance(x, str) else self("Constant", value=self.onnx.numpy_helper.from_array(np.array(x)))
+            for x in inputs
+        ]
+        self.nodes.append(self.onnx.helper.make_node(operator, names, [f"n{len(self.nodes)}"], **attributes))
+        return str(self.nodes[-1].output[0])
+
+    def cast(self, x: str, dtype: Any) -> str:
+        return self("Cast", x, to=self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def batch(self, name: str, dtype: Any, shape: tuple[int, ...]) -> Any:
+        "The description of an input or output."
+        kind = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        return self.onnx.helper.make_tensor_value_info(name, kind, ["batch", *shape])
 
 
-def _names(example: Any, name: str) -> list[str]:
-    if isinstance(example, Tensor):
-        return [name]
-    parts = example.items() if isinstance(example, dict) else enumerate(example)
-    return [found for key, part in parts for found in _names(part, f"{name}.{key}")]
+def _onnx_leaf(node: _Graph, name: str, space: Any) -> str:
+    flat = node("Reshape", name, [0, math.prod(space.shape)])
+    if isinstance(space, Discrete | MultiDiscrete):
+        counts = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
+        options = [first + np.arange(n) for first, n in zip(np.ravel(space.start).astype(int), counts, strict=True)]
+        flat = node(
+            "Equal", node("Gather", flat, np.arange(len(counts)).repeat(counts), axis=1), np.concatenate(options)
+        )
+    return node.cast(flat, np.float64)
+
+
+def _onnx_actions(node: _Graph, policy: Policies, flat: str) -> str:
+    spaces = policy.spaces
+    x = node.cast(node("Div", node("Sub", flat, np.float64(policy.mean)), np.float64(policy.std)), np.float32)
+    for depth, (weights, biases) in enumerate(policy.layout.layers(policy.params.astype(np.float32))):
+        x = node("MatMul", node(policy.layout.activation.title(), x) if depth else x, weights[0].T)
+        x = node("Add", x, biases[0]) if biases.size else x
+    if spaces.discrete:
+        heads = [
+            node("Slice", x, [end - n], [end], [1])
+            for n, end in zip(spaces.heads, accumulate(spaces.heads), strict=True)
+        ]
+        choices = node("Concat", *(node("ArgMax", head, axis=1) for head in heads), axis=1)
+        return node("Add", choices, np.ravel(getattr(spaces.action_space, "start", 0)).astype(int))
+    x = node("Slice", x, [0], [spaces.action_dim], [1])
+    x = node("Mul", node.cast(node("Tanh", x) if policy.squash else x, np.float64), spaces.radius)
+    return node("Min", node("Max", node("Add", x, spaces.centre), spaces.low), spaces.high)
 
 
 def export(policy: Policies, path: PathLike) -> None:
@@ -98,12 +143,20 @@ def export(policy: Policies, path: PathLike) -> None:
         raise ValueError(f"export writes ONNX, so {str(path)!r} should end in .onnx. For PyTorch, use to_module().")
     if not find_spec("onnx"):
         raise ValueError("export needs ONNX: install this package's `onnx` extra.")
-    archive: Any = io.BytesIO()
-    with usual_switches(), warnings.catch_warnings(action="ignore"):  # This exporter is deprecated, but needs no more
-        example = _example(policy.spaces.observation_space)
-        names = _names(example, "obs")
-        batches = {name: {0: "batch"} for name in (*names, "action")}
-        arguments: Any = {"input_names": names, "output_names": ["action"], "dynamic_axes": batches, "dynamo": False}
-        torch.onnx.export(to_module(policy), (example, {}), archive, **arguments)
+    import onnx
+
+    node = _Graph(onnx)
+    space = policy.spaces.action_space
+    parts = {".".join(map(str, ("obs", *keys))): leaf for keys, leaf in leaves(policy.spaces.observation_space).items()}
+    flat = node("Concat", *(_onnx_leaf(node, *part) for part in parts.items()), axis=1)
+    node.cast(node("Reshape", _onnx_actions(node, _from_raw(policy), flat), [-1, *space.shape]), space.dtype)
+    node.nodes[-1].output[0] = "action"
+
+    floats = np.float32 if policy.spaces.origin is None else np.float64
+    inputs = [
+        node.batch(name, floats if isinstance(leaf, Box) else np.int64, leaf.shape) for name, leaf in parts.items()
+    ]
+    graph = onnx.helper.make_graph(node.nodes, "policy", inputs, [node.batch("action", space.dtype, space.shape)])
+    model = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", 17)])
     with atomic_write(path) as file:
-        file.write(archive.getbuffer())
+        file.write(model.SerializeToString())

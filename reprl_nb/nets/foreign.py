@@ -7,39 +7,55 @@ __all__ = ['acting', 'read_foreign']
 
 # %% ../../nbs/source/nets/foreign.ipynb #imports
 import copy
+import inspect
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from itertools import pairwise
+from operator import getitem
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict
 from torch import Tensor, fx, nn
+from torch.overrides import TorchFunctionMode
 
-from ..core.spaces import Spaces
+from ..core.spaces import Array, Spaces, leaves, same_space
 from .layout import Layout
 from .mlp import Activation
 from .policies import Policies
 
 # %% ../../nbs/source/nets/foreign.ipynb #act
-def _tensors(obs: Any, like: Tensor) -> Any:
+def _tensors(obs: Any, dtype: torch.dtype, device: torch.device) -> Any:
     "One observation, as a batch."
     if isinstance(obs, dict):
-        return {key: _tensors(part, like) for key, part in obs.items()}
+        return {key: _tensors(part, dtype, device) for key, part in obs.items()}
     if isinstance(obs, tuple):
-        return tuple(_tensors(part, like) for part in obs)
-    return torch.as_tensor(np.array(obs)[None], dtype=like.dtype, device=like.device)
+        return tuple(_tensors(part, dtype, device) for part in obs)
+    return torch.as_tensor(np.array(obs)[None], dtype=dtype, device=device)
+
+
+def _is_export(module: Any) -> bool:
+    "Whether `to_module` made it. Such a module flattens and standardises raw observations itself."
+    return isinstance(module, fx.GraphModule) and {"network", "mean", "std"} <= set(dir(module))
+
+
+def _module_outputs(module: nn.Module, spaces: Spaces, obs: Any) -> Tensor:
+    like = next(module.parameters(), torch.zeros(0))
+    if not (_is_export(module) or isinstance(spaces.observation_space, Box)):
+        obs = spaces.flatten(obs)
+    with torch.no_grad():
+        result: Tensor = module(_tensors(obs, torch.float64 if _is_export(module) else like.dtype, like.device))
+    return result
 
 
 def _module_action(module: nn.Module, spaces: Spaces, rng: np.random.Generator | None, obs: Any) -> Any:
-    like = next(module.parameters(), torch.zeros(0))
-    with torch.no_grad():
-        result = module(_tensors(obs if isinstance(module, fx.GraphModule) else _as_read(spaces, obs), like))
+    result = _module_outputs(module, spaces, obs)
     outputs = result.numpy(force=True).reshape(1, -1)
     if not result.is_floating_point():
-        return outputs.reshape(spaces.action_space.shape)[()]
+        return outputs.astype(spaces.action_space.dtype).reshape(spaces.action_space.shape)[()]
     if outputs.size != spaces.action_dim:
         raise ValueError(
             f"The module gives {outputs.size} outputs, but {spaces.action_space} needs {spaces.action_dim}."
@@ -56,33 +72,85 @@ def _function_action(function: Callable[[Any], Any], obs: Any) -> Any:
     return action.numpy(force=True)[()] if isinstance(action, Tensor) else action
 
 
-def _as_read(spaces: Spaces, obs: Any) -> Any:
-    return obs if isinstance(spaces.observation_space, Box) else spaces.flatten(obs)
-
-
-def _statistics(model: Any) -> Any:
-    "The `VecNormalize` through which a Stable-Baselines3 model sees, if any."
-    found = getattr(model, "get_vec_normalize_env", lambda: None)()
-    return found if found is not None and found.norm_obs else None
-
-
-def acting(policy: Any, spaces: Spaces, rng: np.random.Generator | None = None) -> Callable[[Any], Any]:
+def acting(
+    policy: Any, spaces: Spaces, rng: np.random.Generator | None = None, masks: Callable[[], Any] | None = None
+) -> Callable[[Any], Any]:
     "A function from observation to action, for one episode. With `rng` it samples, where the policy can."
     if hasattr(policy, "predict"):
-        seen = _statistics(policy)
-        memory: dict[str, Any] = {}  # A recurrent policy's
-
-        def act(obs: Any) -> Any:
-            action, state = policy.predict(seen.normalize_obs(obs) if seen else obs, **memory, deterministic=not rng)
-            memory.update({} if state is None else {"state": state})
-            return np.asarray(action)[()]
-
-        return act
+        return _model_acting(policy, spaces, rng, masks)
     if isinstance(policy, nn.Module):
         return partial(_module_action, copy.deepcopy(policy).eval(), spaces, rng)
     if not callable(policy) or isinstance(policy, type):
         raise TypeError(f"Expected an agent, a policy, a model with predict, a module or a function; got {policy!r}.")
     return partial(_function_action, policy)
+
+# %% ../../nbs/source/nets/foreign.ipynb #model
+def _lost_statistics(model: Any) -> bool:
+    "Whether a model with no `VecNormalize` shows that it trained with one."
+    if getattr(model, "_last_original_obs", None) is None:
+        return False
+    if hasattr(model, "rollout_buffer"):  # On-policy models keep that observation for no other reason
+        return True
+
+    def in_bounds(obs: Any) -> bool:
+        parts = [(leaf, reduce(getitem, path, obs)) for path, leaf in leaves(model.observation_space).items()]
+        return all(((leaf.low <= x) & (x <= leaf.high)).all() for leaf, x in parts if isinstance(leaf, Box))
+
+    return model._last_obs is not None and in_bounds(model._last_original_obs) and not in_bounds(model._last_obs)
+
+
+def _statistics(model: Any) -> Any:
+    "The `VecNormalize` through which a model sees, if any."
+    found = getattr(model, "get_vec_normalize_env", lambda: None)()
+    if found is None and _lost_statistics(model):
+        raise ValueError(
+            "This model was trained with VecNormalize, which its file does not hold. "
+            "Load both: PPO.load(path, env=VecNormalize.load(statistics, vec_env))."
+        )
+    return found if found is not None and found.norm_obs else None
+
+
+def _channels_first(space: Any) -> Any:
+    "A space as Stable-Baselines3 stores it, if it has images."
+    if isinstance(space, Dict):
+        return Dict({key: _channels_first(part) for key, part in space.items()})
+    image = isinstance(space, Box) and len(space.shape) == 3 and space.dtype == np.uint8
+    return Box(space.low.transpose(2, 0, 1), space.high.transpose(2, 0, 1), dtype=np.uint8) if image else space
+
+
+def _check_spaces(model: Any, spaces: Spaces) -> None:
+    seen = getattr(_statistics(model), "venv", model)
+    observations = getattr(seen, "observation_space", spaces.observation_space)
+    actions = getattr(model, "action_space", spaces.action_space)
+    readings = spaces.observation_space, _channels_first(spaces.observation_space)
+    if not (any(same_space(observations, ours) for ours in readings) and same_space(actions, spaces.action_space)):
+        raise ValueError(
+            f"The model was made for {observations} and {actions}, but this task has {spaces}. "
+            "Give the environment with the wrappers that the model was trained in."
+        )
+
+
+def _model_acting(
+    model: Any, spaces: Spaces, rng: np.random.Generator | None, masks: Callable[[], Any] | None
+) -> Callable[[Any], Any]:
+    _check_spaces(model, spaces)
+    seen = _statistics(model)
+    masked = "action_masks" in inspect.signature(model.predict).parameters
+    if masked and masks is None:
+        raise ValueError(f"{type(model).__name__} acts under action masks, and there are none to give it here.")
+    if rng and hasattr(model, "exploration_rate"):  # DQN draws its random actions from its space
+        model = copy.copy(model)
+        model.action_space = copy.deepcopy(model.action_space)
+        model.action_space.seed(int(rng.integers(2**31)))
+    extra: dict[str, Any] = {}
+
+    def act(obs: Any) -> Any:
+        extra.update({"action_masks": masks()} if masked and masks else {})
+        action, state = model.predict(seen.normalize_obs(obs) if seen else obs, **extra, deterministic=not rng)
+        extra.update({} if state is None else {"state": state})  # A recurrent policy's memory
+        return np.asarray(action, spaces.action_space.dtype if spaces.discrete else None)[()]
+
+    return act
 
 # %% ../../nbs/source/nets/foreign.ipynb #linears
 _SB3_ACTORS = (  # For PPO and A2C; SAC; TD3 and DDPG; DQN; ARS
@@ -92,78 +160,112 @@ _SB3_ACTORS = (  # For PPO and A2C; SAC; TD3 and DDPG; DQN; ARS
     ("q_net.q_net",),
     ("action_net",),
 )
+_INERT = {"dropout", "flatten", "view", "reshape", "squeeze", "unsqueeze", "contiguous", "clone", "float", "to"}
+_NOT_AN_MLP = "init must be Linear layers with tanh or ReLU between them, and at most a tanh after the last."
 
 
-def _linears(source: Any) -> list[nn.Linear]:
-    network = source if isinstance(source, nn.Module) else getattr(source, "policy", None)
-    if not isinstance(network, nn.Module):
-        raise TypeError(f"Expected a file, an agent, a policy, an nn.Module or SB3's model; got {type(source)}.")
+class _Calls(TorchFunctionMode):
+    "Notes each linear layer that runs, and the functions of tensors that follow it."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.linears: list[tuple[Array, Array]] = []
+        self.after: list[list[str]] = []
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        name = func.__name__.strip("_")
+        if name == "linear":
+            weight = args[1].double().numpy(force=True)
+            bias = np.zeros(len(weight)) if len(args) < 3 or args[2] is None else args[2].double().numpy(force=True)
+            self.linears.append((weight, bias))
+            self.after.append([])
+        elif self.after and isinstance(result, Tensor) and name not in _INERT:
+            self.after[-1].append(name)
+        return result
+
+
+def _run_once(source: Any, spaces: Spaces, obs: Any) -> _Calls:
+    network = source if isinstance(source, nn.Module) else source.policy
     named = dict(network.named_modules())
-    paths = next((paths for paths in _SB3_ACTORS if hasattr(source, "predict") and set(paths) <= set(named)), ("",))
-    return [part for path in paths for part in named[path].modules() if isinstance(part, nn.Linear)]
+    paths = next((paths for paths in _SB3_ACTORS if hasattr(source, "predict") and set(paths) <= set(named)), None)
+    module = copy.deepcopy(nn.Sequential(nn.Flatten(), *map(named.__getitem__, paths)) if paths else network).eval()
+    try:
+        with _Calls() as calls:
+            _module_outputs(module, spaces, obs)
+    except RuntimeError as error:
+        raise ValueError(f"init needs an MLP from {spaces.obs_dim} inputs: {error}") from error
+    return calls
 
 
-def _readings(linears: list[nn.Linear], spaces: Spaces, mean: Any, std: Any) -> Iterator[Policies]:
-    sizes = (spaces.obs_dim, *(linear.out_features for linear in linears))
-    biases = [torch.zeros(linear.out_features) if linear.bias is None else linear.bias for linear in linears]
-    parts = [part for linear, bias in zip(linears, biases, strict=True) for part in (linear.weight, bias)]
-    params = np.concatenate([part.numpy(force=True).ravel() for part in parts], dtype=float)[None]
-    activations: tuple[Activation, ...] = ("tanh", "relu")
-    for activation in activations:
-        policy = Policies(spaces, Layout(sizes, True, activation), params, mean, std)
-        yield policy
-        if not spaces.discrete:
-            yield replace(policy, squash=True)
-            yield _in_task_units(policy)
-
-
-def _in_task_units(policy: Policies) -> Policies:
-    "The reading in which the network's outputs are the actions themselves."
-    params = policy.params.copy()
-    weights, biases = policy.layout.layers(params)[-1]
-    radius = np.where(policy.spaces.radius, policy.spaces.radius, 1)
-    weights /= radius[:, None]
-    biases[:] = (biases - policy.spaces.centre) / radius
-    return replace(policy, params=params)
-
-# %% ../../nbs/source/nets/foreign.ipynb #read
-def _observations(spaces: Spaces, mean: Any, std: Any) -> list[Any]:
-    space: Any = copy.deepcopy(spaces.observation_space)
-    space.seed(0)
-    if not isinstance(space, Box):
-        return [space.sample() for _ in range(200)]
-    draws = np.random.default_rng(0).normal(size=(200, spaces.obs_dim)) * np.geomspace(0.05, 2, 200)[:, None]
-    return list((mean + np.where(np.isinf(std), 1, std) * draws).reshape(-1, *space.shape).astype(np.float32))
-
-
-def read_foreign(source: Any, spaces: Spaces) -> tuple[Policies, int]:
-    "A module or a Stable-Baselines3 model as a policy of ours, and the observations behind its normaliser."
-    linears = _linears(source)
-    inputs = [linear.in_features for linear in linears] + [spaces.action_dim]
-    outputs = [spaces.obs_dim] + [linear.out_features for linear in linears]
-    if not linears or inputs != outputs:
-        shapes = [(linear.in_features, linear.out_features) for linear in linears]
+def _read_network(calls: _Calls, spaces: Spaces, unit_scale: bool) -> Policies:
+    "With `unit_scale`, outputs of ±1 stand for the bounds. Otherwise they are the actions, unless a tanh follows."
+    shapes = [weight.shape[::-1] for weight, _ in calls.linears]
+    sizes = (spaces.obs_dim, *(fan_out for _, fan_out in shapes))
+    if not shapes or shapes != list(pairwise(sizes)) or sizes[-1] != spaces.action_dim:
         raise ValueError(
             f"init needs an MLP from {spaces.obs_dim} inputs to {spaces.action_dim} outputs; got {shapes}."
         )
-    buffers = dict(source.named_buffers()) if isinstance(source, nn.Module) else {}
-    mean, std = (buffers[name].numpy(force=True) if name in buffers else x for name, x in [("mean", 0.0), ("std", 1.0)])
-    count = 10_000
-    if seen := _statistics(source):
-        mean = seen.obs_rms.mean.ravel()
-        std = np.sqrt(seen.obs_rms.var.ravel() + seen.epsilon)
-        count = int(seen.obs_rms.count)
-        warnings.warn(f"init keeps VecNormalize's statistics, but not its clipping at {seen.clip_obs}.", stacklevel=1)
+    *between, last = calls.after
+    activation: Activation = "relu" if between[:1] == [["relu"]] else "tanh"
+    if any(found != [activation] for found in between):
+        raise ValueError(f"{_NOT_AN_MLP} This one has {between}.")
+    squash = "tanh" in last and not spaces.discrete
+    if not (squash or unit_scale or spaces.discrete):
+        radius = np.where(spaces.radius, spaces.radius, 1)
+        weight, bias = calls.linears[-1]
+        calls.linears[-1] = weight / radius[:, None], (bias - spaces.centre) / radius
+    params = np.concatenate([part.ravel() for layer in calls.linears for part in layer])[None]
+    return Policies(spaces, Layout(sizes, True, activation), params, squash=squash)
 
-    observations = _observations(spaces, mean, std)
-    flat = np.array([spaces.flatten(obs) for obs in observations])
-    theirs = np.array(list(map(acting(source, spaces), observations)))
-    readings = list(_readings(linears, spaces, mean, std))
-    for policy in readings:
-        if np.allclose(spaces.to_unit(spaces.to_action(policy.outputs(flat)[0])), spaces.to_unit(theirs), atol=1e-4):
-            return policy, count
-    for policy in filter(lambda policy: policy.squash, readings):
-        if np.allclose(policy.outputs(flat)[0].clip(spaces.low, spaces.high), theirs.reshape(200, -1), atol=1e-4):
-            warnings.warn(f"init's last tanh is stretched to the bounds of {spaces.action_space}.", stacklevel=1)
-            return policy, count
-    raise ValueError("init must be Linear layers with tanh or ReLU between them, and at most a tanh after the last.")
+# %% ../../nbs/source/nets/foreign.ipynb #read
+def _read_statistics(source: Any, spaces: Spaces) -> tuple[Array, Array, int]:
+    "The mean and deviation of each input, and the observations behind them."
+    buffers = dict(source.named_buffers()) if isinstance(source, nn.Module) else {}
+    mean = np.zeros(spaces.obs_dim) + np.ravel(buffers["mean"].numpy(force=True) if "mean" in buffers else 0)
+    std = np.zeros(spaces.obs_dim) + np.ravel(buffers["std"].numpy(force=True) if "std" in buffers else 1)
+    if not (seen := _statistics(source)):
+        return mean, std, 10_000
+    kept = (
+        {(key,): part for key, part in seen.obs_rms.items()} if isinstance(seen.obs_rms, dict) else {(): seen.obs_rms}
+    )
+    for path, places in spaces.places().items():
+        if path in kept:
+            mean[places] = kept[path].mean.ravel()
+            std[places] = np.sqrt(kept[path].var.ravel() + seen.epsilon)
+    warnings.warn(f"init keeps VecNormalize's statistics, but not its clipping at {seen.clip_obs}.", stacklevel=1)
+    return mean, std, int(max(part.count for part in kept.values()))
+
+
+def _spread_out(policy: Policies) -> list[Any]:
+    space: Any = copy.deepcopy(policy.spaces.observation_space)
+    space.seed(0)
+    if not isinstance(space, Box):
+        return [space.sample() for _ in range(100)]
+    draws = np.random.default_rng(0).normal(size=(100, policy.spaces.obs_dim)) * np.geomspace(0.05, 2, 100)[:, None]
+    return list((policy.mean + np.nan_to_num(policy.std, posinf=1) * draws).reshape(-1, *space.shape))
+
+
+def read_foreign(source: Any, spaces: Spaces, visited: Sequence[Any] = ()) -> tuple[Policies, int]:
+    "A module or a Stable-Baselines3 model as a policy of ours, and the observations behind its normaliser."
+    if not isinstance(source if isinstance(source, nn.Module) else getattr(source, "policy", None), nn.Module):
+        raise TypeError(f"Expected a file, an agent, a policy, an nn.Module or SB3's model; got {type(source)}.")
+    act = acting(source, spaces)
+    theirs = Spaces(getattr(source, "observation_space", spaces.observation_space), spaces.action_space)  # Their order
+    example = copy.deepcopy(theirs.observation_space).sample()
+    policy = _read_network(_run_once(source, theirs, example), theirs, _is_export(source))
+    mean, std, count = _read_statistics(source, theirs)
+    policy = replace(policy, mean=mean, std=std)
+
+    observations = [*visited, *_spread_out(policy)]
+    flat = np.array([theirs.flatten(obs) for obs in observations])
+    if seen := _statistics(source):
+        flat = np.array([theirs.flatten(seen.unnormalize_obs(seen.normalize_obs(obs))) for obs in observations])
+    ours = theirs.to_unit(theirs.to_action(policy.outputs(flat)[0]))
+    gaps = np.abs(ours - theirs.to_unit(np.array(list(map(act, observations))))).max(1)
+    if (differing := int((gaps > 1e-3).sum())) > spaces.discrete:  # Rounding can turn a tie between choices
+        raise ValueError(
+            f"{_NOT_AN_MLP} That tanh must be scaled to {spaces.action_space}. "
+            f"Read in that way, it acts differently on {differing} of {len(gaps)} observations."
+        )
+    return policy, count

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.spaces import Array, Spaces
+from ..core.spaces import Array, Spaces, same_space
 from ..core.state import Record
 from .layout import Layout
 
@@ -47,8 +47,6 @@ class Policies(Record):
         "The generator behind a stochastic policy's actions in the episode with this seed."
         return np.random.default_rng([seed, 1]) if self.stochastic and seed is not None else None
 
-    chance = action_rng  # Its other public name
-
     def act(self, obs: Array, rng: np.random.Generator | None = None) -> Array:
         "Each policy's action for its own flat observation, `(n, obs_dim)`; with `rng`, a draw from the softmax."
         outputs = self.outputs(obs[:, None])[:, 0]
@@ -74,6 +72,21 @@ class Policies(Record):
         biases += (weights * ((mean - self.mean) / self.std)).sum(-1)[:, None]
         weights *= np.where(np.isinf(std), 0, std) / self.std
         return replace(self, layout=layout, params=params, mean=mean, std=std)
+
+    def moved_to(self, spaces: Spaces) -> "Policies":
+        "The same policies, for spaces that may order their keys in another way, or have another origin."
+        ours = self.spaces
+        same_observations = same_space(ours.observation_space, spaces.observation_space, bounds=False)
+        if not (same_observations and same_space(ours.action_space, spaces.action_space)):
+            raise ValueError(f"That policy was made for {ours}, but this task has {spaces}.")
+        places = np.concatenate([ours.places()[path] for path in spaces.places()])
+        params = self.params.copy()
+        weights = self.layout.layers(params)[0][0]
+        weights[:] = weights[..., places]
+        zeros = np.zeros(ours.obs_dim)
+        old, new = (zeros if each.origin is None else each.origin for each in (ours, spaces))
+        mean = (self.mean + zeros)[places] + (old[places] - new)
+        return replace(self, spaces=spaces, params=params, mean=mean, std=(self.std + zeros)[places])
 
     def as_data(self) -> dict[str, Any]:
         "What a file needs in order to act as these do, given their spaces."

@@ -65,14 +65,14 @@ class PolicyBandit(Stateful):
         "The posterior mean of each policy's standardised return."
         return np.asarray(self.features(policies) @ self.posterior.mean)
 
-    def returns(self, features: Array, reward_unit: float = 1.0) -> Array:
+    def returns(self, features: Array) -> Array:
         "Predicted returns: the newest round's mean, plus the lead that the posterior gives over that round's policies."
         newest = self.memory.rounds[-1]
         theirs = self.representation.features(newest["params"], newest["scale"]).mean(0).numpy(force=True)
         known = math.isfinite(self.memory.mean_return)
         level = self.memory.mean_return if known else newest["targets"].mean().item()
         lead = (features - theirs) @ self.posterior.mean
-        return np.asarray(level + reward_unit * self.representation.return_unit() * lead)
+        return np.asarray(level + self.representation.return_unit() * lead)
 
     def scorer(self) -> Callable[[Array], Array]:
         "The rule, from features to scores. Every call of the result sees the same random draw."

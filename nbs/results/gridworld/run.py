@@ -26,7 +26,7 @@ for step in (0.1, 0.3, 1.0):
         TUNING[f"ES step_size={step} top_directions={top}"] = rl.ES, {"step_size": step, "top_directions": top}
 for step in (0.1, 0.3):
     for optimism in (1, 5, 30):
-        settings = {"step_size": step, "optimism": optimism, "fourier_features": 0}
+        settings = {"step_size": step, "bonus": "return", "optimism": optimism, "fourier_features": 0}
         TUNING[f"OccupancyES step_size={step} optimism={optimism}"] = rl.OccupancyES, settings
 for name in SETS:
     for step, full_skill in ((0.1, 0), (0.3, 0.8)):

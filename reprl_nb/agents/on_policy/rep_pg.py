@@ -17,7 +17,6 @@ from ..inspection import ShowsBandit
 from .ppo import PAPER, OnPolicy, PPOSettings, Rollout
 from ...core.settings import Part, setting
 from ...core.spaces import Array
-from ...nets.policies import Policies
 from ...representation.bandit_settings import BANDIT, MEMORY, BanditSettings, kind_of
 from ...representation.encoders import PROBES
 from ...representation.policy_bandit import PolicyBandit
@@ -83,7 +82,7 @@ class RepPG(OnPolicy[RepPGSettings], ShowsBandit[RepPGSettings]):
         settings = self.settings
         bandit = self.bandit
         policy = self.policy
-        returns = rollout.returns(settings.gamma, 1.0).ravel()
+        returns = self.return_scale.unit * rollout.returns(settings.gamma, 1.0).ravel()  # In the task's own unit
         obs = rollout.chunk.obs.reshape(-1, self.spaces.obs_dim)
         steps = bandit.rng.integers(len(returns), size=settings.starts)
         probes = bandit.rng.integers(len(returns), size=PROBES)
@@ -97,9 +96,6 @@ class RepPG(OnPolicy[RepPGSettings], ShowsBandit[RepPGSettings]):
         self._anchor = None
         super().train_epochs(rollout)
         self.log_metrics(followed=self._followed(policy.params[0]))
-
-    def values_of(self, policies: Policies) -> Array:
-        return self.bandit.returns(self.features_of(policies), self.task_units.reward)
 
     def _followed(self, before: Array) -> float:
         "How much of the way from `before` to θ̃ the policy has gone."

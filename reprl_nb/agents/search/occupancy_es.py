@@ -15,7 +15,7 @@ import numpy as np
 from .es import ESSettings, RandomSearch, ars_step
 from .policy_search import Population, Round
 from .rep_es import mix_steps
-from ...core.settings import Part, needs, setting
+from ...core.settings import Part, needs, require_named, setting
 from ...core.spaces import Array
 from ...core.state import Stateful
 from ...nets.normaliser import RangeNormaliser
@@ -93,10 +93,12 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
 
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> OccupancyESSettings:
-        noise_std = super().resolve(None, preset, given).noise_std
-        defaults = {"step_size": 0.7 * noise_std}
-        in_return = given.keys() & _OF_A_RULE or (task in cls.task_settings and str(task).startswith("Sparse"))
-        if given.get("bonus", "return" if in_return else "share") == "return":
+        general = super().resolve(None, preset, given)
+        defaults = {"step_size": 0.7 * general.noise_std}
+        published = task in cls.task_settings and str(task).startswith("Sparse")
+        if not published and "bonus" not in given:
+            require_named("bonus='return'", general, _OF_A_RULE)
+        if given.get("bonus", "return" if published else "share") == "return":
             defaults = _IN_RETURN
         return super().resolve(None, preset, defaults | cls.task_settings.get(task or "", {}) | given)
 

@@ -7,7 +7,6 @@ __all__ = ['STEP', 'bandit_gradient', 'natural_gradient', 'mix_steps', 'trust', 
 
 # %% ../../../nbs/source/agents/search/rep_es.ipynb #imports
 import math
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
@@ -16,7 +15,7 @@ import numpy as np
 from ..inspection import ShowsBandit
 from .es import ES, ESSettings, RandomSearch
 from .policy_search import Population, Round
-from ...core.settings import Part, needs, setting
+from ...core.settings import Part, needs, require_named, setting
 from ...core.spaces import Array
 from ...envs.gridworld import GRIDS
 from ...nets.policies import Policies
@@ -136,8 +135,8 @@ class RepES(RandomSearch[RepESSettings], ShowsBandit[RepESSettings]):
 
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> RepESSettings:
-        if not preset and given.keys() & _NOT_FOR_A_CRITIC:
-            given = {"encoder": "kernel"} | given
+        if not preset and "encoder" not in given:
+            require_named("encoder='kernel', say", super().resolve(None, None, given), _NOT_FOR_A_CRITIC)
         critic = kind_of(super().resolve(task, preset, given).encoder) == "critic"
         defaults = _CRITIC_TASKS.get(task or "", {}) if critic else _FROM_RETURNS
         return super().resolve(task, None, defaults | cls.presets.get(preset or "", {}) | given)
@@ -150,7 +149,7 @@ class RepES(RandomSearch[RepESSettings], ShowsBandit[RepESSettings]):
         self.lean: Array = np.zeros(self.layout.n_params)  # c ĝ
 
     def needs_episodes(self) -> bool:
-        return self.settings.target != "episode"
+        return self.settings.target != "episode" or kind_of(self.settings.encoder) == "critic"
 
     def perturb(self) -> tuple[Array, Population]:
         "Line 3: the pairs of ES, leaning towards the bandit's last step."
@@ -183,12 +182,6 @@ class RepES(RandomSearch[RepESSettings], ShowsBandit[RepESSettings]):
     def bandit_slope(self, found: Round) -> Array:
         "The direction in which the bandit's score rises, with a length of up to about 2."
         settings = self.settings
-        if kind_of(settings.encoder) == "critic" and not found.episodes:
-            warnings.warn(
-                "Returns alone teach a critic nothing, so this is ES. Tell episodes, or use encoder='kernel'.",
-                stacklevel=1,
-            )
-            return np.zeros_like(self.params)
         gradient = self.bandit.slope(self.policy) if settings.slope == "exact" else None
         if gradient is None:
             candidates, scores = self.bandit.score_candidates(self.policy)
