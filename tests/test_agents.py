@@ -130,7 +130,6 @@ def test_an_interrupted_agent_carries_on_exactly(name):
         agent.learn(130)
     assert 0 < agent.env_steps < 130
     agent.env = Point  # Other copies would interrupt again
-    agent.close()
     assert_same(agent.learn(until=130), make(name).learn(130))
 
 
@@ -139,10 +138,10 @@ def test_an_interrupt_waits_for_the_update():
         signal.raise_signal(signal.SIGINT)
         return rl.OFUL()(posterior, features, rng)
 
-    agent = make("OccupancyES", rule=rule)
+    agent = make("OccupancyES", bonus="return", rule=rule)
     with pytest.raises(KeyboardInterrupt):
         agent.learn(100)
-    np.testing.assert_array_equal(agent.params, make("OccupancyES", rule=rl.OFUL()).learn(1).params)
+    np.testing.assert_array_equal(agent.params, make("OccupancyES", bonus="return", rule=rl.OFUL()).learn(1).params)
 
 
 @pytest.mark.parametrize("name", ["ES", "PPO", "TD3"])

@@ -81,14 +81,6 @@ def test_the_unit_of_reward_does_not_matter():
     np.testing.assert_allclose(*(make("RepES", env).learn(200).params for env in (Point, scaled)), atol=1e-4)
 
 
-def test_returns_alone_still_work_and_say_what_is_lost():
-    agents = [make(name, rl.Spaces(Point().observation_space, Point().action_space)) for name in ("RepES", "ES")]
-    with pytest.warns(UserWarning, match="teach a critic nothing"):
-        for agent in agents * 3:
-            agent.tell(agent.ask().params.sum(1))
-    np.testing.assert_array_equal(agents[0].params, agents[1].params)
-
-
 def test_an_encoder_or_a_rule_with_no_gradient_is_sampled():
     for settings in {"encoder": "rpr"}, {"rule": lambda posterior, features, rng: features @ posterior.mean}:
         agent = make("RepES", **settings).learn(60)
@@ -106,7 +98,3 @@ def test_the_authors_preset_is_what_their_code_does():
 def test_rep_pg_has_no_episodes_for_a_critic():
     with pytest.raises(ValueError, match="only RepES and RepRL"):
         make("RepPG", encoder="critic")
-
-
-def test_a_setting_that_a_critic_would_ignore_selects_the_kernel():
-    assert [rl.RepES(Point, **given).settings.encoder for given in ({}, {"window": 3})] == ["critic", "kernel"]

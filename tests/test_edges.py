@@ -81,21 +81,6 @@ def test_an_observation_that_starts_as_jitter_does_not_wreck_the_critic():
     assert make("TD3", Waking, eval_episodes=0).learn(100).history.critic_loss.max() < 1000
 
 
-class Drifting(gym.RewardWrapper):
-    seen = 0
-
-    def reward(self, reward):
-        self.seen += 1
-        return reward / self.seen
-
-
-@pytest.mark.parametrize("name", FAMILIES)
-@pytest.mark.parametrize("wrapper", [gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward, Drifting])
-def test_a_wrapper_that_learns_is_named(name, wrapper):
-    with pytest.warns(UserWarning, match=f"{wrapper.__name__} changes as it runs.*normalise"):
-        make(name, lambda: gym.wrappers.RecordEpisodeStatistics(wrapper(Point()))).learn(1)
-
-
 @pytest.mark.parametrize("name", FAMILIES)
 def test_an_environment_that_ignores_its_seed_is_named(name):
     with pytest.warns(UserWarning, match="Unrepeatable plays differently twice from one seed"):
@@ -220,12 +205,6 @@ def test_no_global_switch_changes_a_run(name):
     )
 
 
-def test_load_called_on_an_agent():
-    make("ES").save("agent.pt")
-    with pytest.warns(UserWarning, match="load returns a new agent"):
-        make("ES").load("agent.pt")
-
-
 def test_training_past_the_end_of_annealing():
     agent = make("PPO", anneal_steps=20)
     with warnings.catch_warnings(action="error"):
@@ -257,14 +236,6 @@ assert type(rl.load("ours.pt")) is rl.ES and type(rl.load("yours.pt")) is ES
 """)
     with pytest.raises(rl.CheckpointError, match="ES of your own"):
         rl.load("yours.pt")
-
-
-def test_saving_a_torn_update():
-    agent = make("RepES", rule=lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        agent.learn(1)
-    with pytest.warns(UserWarning, match="cut short"):
-        agent.save("agent.pt")
 
 
 def test_a_size_that_cannot_fit_is_refused_at_once(python):

@@ -3,7 +3,6 @@
 import argparse
 import json
 import shutil
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,9 @@ from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 import torch
-from released import FORMAT_1, RUNS
 from toys import Point, Unrepeatable, small
 
 import reprl_nb as rl
@@ -40,10 +39,10 @@ def test_changed_data_in_a_closure_is_another_run(hold):
     before, after = [0.0] * 5000, [0.0] * 2500 + [1.0] + [0.0] * 2499
     train(hidden(hold(before)))
     train(hidden(hold(before)), 100)
-    with pytest.raises(ValueError, match="different run: env's data has changed"):
+    with pytest.raises(ValueError, match="different run: data has changed"):
         train(hidden(hold(after)), 150)
     train(hidden(hold(after)), 150, allow_changes=True)
-    assert [change["name"] for change in json.loads(Path("run/run.json").read_text())["changes"]] == ["env's data"]
+    assert [change["name"] for change in json.loads(Path("run/run.json").read_text())["changes"]] == ["data"]
 
 
 @pytest.mark.filterwarnings("error")
@@ -76,10 +75,95 @@ def test_a_config_with_the_budget_and_a_fresh_encoder_are_not():
         train(Config(150, 30).make, 150, name="RepES", encoder=torch.nn.Linear(6, 3))
 
 
-def test_a_change_in_any_other_object_is_named():
+def test_a_change_in_any_other_object_is_another_run():
     train(hidden(argparse.Namespace(goal=1)))
-    with pytest.warns(UserWarning, match="Cannot tell.*something in env's data has changed"):
+    with pytest.raises(ValueError, match="data has changed"):
         train(hidden(argparse.Namespace(goal=2)), 100)
+
+
+def edited(source):
+    """The task that a script with this text defines."""
+    script = {"__name__": "script", "Point": Point, "Path": Path}
+    exec(source, script)
+    return script["Task"]
+
+
+SCRIPT = """
+BONUS = 1
+def helper(t):
+    return BONUS * (t == 2000)
+class Task(Point):
+    def reward(self):
+        return super().reward() + helper(self.t)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"), [("= 1", "= 2", "BONUS"), ("2000", "3000", "helper"), (") + ", ") - ", "Task.reward")]
+)
+@pytest.mark.parametrize("steps", [50, 100], ids=["finished", "extended"])
+def test_an_edit_that_no_episode_shows_is_refused_unless_allowed_and_is_then_recorded(old, new, named, steps):
+    train(edited(SCRIPT))
+    train(edited("# A comment\n\n" + SCRIPT.replace("(t):", "(t):\n    'A docstring.'")))
+    with pytest.raises(ValueError, match=f"{named} has changed.*allow_changes"):
+        train(edited(SCRIPT.replace(old, new)), steps)
+    train(edited(SCRIPT.replace(old, new)), steps, allow_changes=True)
+    assert train(edited(SCRIPT.replace(old, new)), 150).changes.name.tolist() == [named]
+
+
+def test_an_edited_data_file_that_shows_late_is_another_run():
+    task = edited(SCRIPT.replace("helper(self.t)", "(self.t == 30) * float(Path('bonus').read_text())"))
+    Path("bonus").write_text("1")
+    train(task, env_kwargs={"length": 30})
+    Path("bonus").write_text("2")
+    with pytest.raises(ValueError, match="a whole episode of env has changed"):
+        train(task, 500, env_kwargs={"length": 30})
+
+
+def test_a_replaced_init_is_another_run():
+    for seed in (0, 1):
+        rl.ES(Point, hidden=(2,), seed=seed).save(f"{seed}.pt")
+    train(init="0.pt")
+    shutil.copy("1.pt", "0.pt")
+    with pytest.raises(ValueError, match="init has changed"):
+        train(steps=100, init="0.pt")
+
+
+def test_a_finished_run_does_not_take_on_a_setting_that_it_never_ran():
+    train()
+    with pytest.raises(ValueError, match="nothing would train with that step_size"):
+        train(step_size=0.5, allow_changes=True)
+    assert json.loads(Path("run/run.json").read_text())["settings"]["step_size"] == 0.02
+
+
+def test_a_digest_is_the_same_in_any_process(python, monkeypatch):
+    script = """
+import enum, pathlib, threading, numpy as np, pandas as pd
+from reprl_nb.core.digest import digest
+class Level(enum.Enum): EASY = 1
+days = pd.date_range("2020", periods=2, tz="UTC")
+table = pd.DataFrame({"town": ["Ayr", "Ely"], "day": days, "tags": [{"a", "b"}] * 2})
+print(digest([set("abcdef"), frozenset({("a", 1), "b"}), {(0, 1): table}, Level.EASY, pathlib.Path("a"),
+              threading.Lock(), lambda x: x in {"p", "q", "r"}, np.arange(6).reshape(2, 3).T]))
+"""
+    found = set()
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        found.add(python(script))
+    assert len(found) == 1
+
+
+def test_large_arguments_are_told_apart_but_not_spelt_out():
+    def env(table):
+        return Point()
+
+    table = pd.DataFrame({"price": np.arange(100_000.0)})
+    train(env, env_kwargs={"table": table})
+    train(env, 75, env_kwargs={"table": table.copy()})
+    table.loc[50_000, "price"] = 0
+    with pytest.raises(ValueError, match="env_kwargs has changed"):
+        train(env, 100, env_kwargs={"table": table})
+    assert Path("run/run.json").stat().st_size < 10_000
 
 
 def test_changed_code_is_another_run(monkeypatch):
@@ -97,15 +181,13 @@ def test_an_id_registered_again_is_another_run(monkeypatch):
         train("Mine-v0", 100)
 
 
-def test_where_sameness_cannot_be_told_it_says_so():
-    with warnings.catch_warnings(action="ignore"):
-        train(Unrepeatable)
-    with pytest.warns(UserWarning, match="Cannot tell.*does not repeat"):
-        train(Unrepeatable, 100)
-    agent, env, settings = RUNS["env"]
-    shutil.copytree(FORMAT_1 / "runs" / "env", "old")
-    with pytest.warns(UserWarning, match="Cannot tell.*no trace"):
-        rl.train(agent, env, 100, "old", **settings)
+@pytest.mark.filterwarnings("ignore:.*plays differently twice")
+def test_a_task_that_does_not_repeat_resumes_and_its_edits_are_noticed(monkeypatch):
+    train(Unrepeatable)
+    train(Unrepeatable, 100)
+    monkeypatch.setattr(Point, "reward", lambda self: 0.0)
+    with pytest.raises(ValueError, match=r"Point\.reward has changed"):
+        train(Unrepeatable, 150)
 
 
 @pytest.mark.parametrize(

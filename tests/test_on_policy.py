@@ -25,9 +25,11 @@ def peer_parameters(policy):
 
 
 @pytest.mark.parametrize("task", ["CartPole-v1", "Pendulum-v1", "MinAtar/Breakout-v1"])
-def test_an_update_is_that_of_stable_baselines3(task):
-    shared = {"batch_size": 60, "gamma": 0.9, "gae_lambda": 0.8, "max_grad_norm": 0.5}
+@pytest.mark.parametrize("target_kl", [None, 0.003])
+def test_an_update_is_that_of_stable_baselines3(task, target_kl):
+    shared = {"target_kl": target_kl} | {"batch_size": 60, "gamma": 0.9, "gae_lambda": 0.8, "max_grad_norm": 0.5}
     ours = {"envs": 2, "chunk_steps": 30, "epochs": 5, "lr": 0.01, "entropy_weight": 0.05, "activation": "tanh"}
+    ours["rescale"] = False
     agent = rl.PPO(task, normalise=False, max_episode_steps=13, eval_episodes=0, **ours, **shared)
     envs = DummyVecEnv([partial(rl.make_env, task)] * 2)
     peer = sb3.PPO("MlpPolicy", envs, 0.01, n_steps=30, n_epochs=5, ent_coef=0.05, device="cpu", **shared)
@@ -54,6 +56,7 @@ def test_an_update_is_that_of_stable_baselines3(task):
 
     theirs = torch.nn.utils.parameters_to_vector(peer_parameters(policy)).detach()
     assert peer.logger.name_to_value["train/clip_fraction"] > 0
+    assert (agent.optimiser.calls == 5) == (target_kl is None)
     assert (agent.networks.params - theirs).norm() < 0.005 * (theirs - before).norm()
 
 
@@ -91,14 +94,19 @@ def test_the_control_ignores_the_scores():
 
 
 def test_the_critic_completes_the_bandits_returns():
-    agent = make("RepPG", Constant, gamma=0.5, chunk_steps=3, normalise=False)
+    agent = make("RepPG", Constant, gamma=0.5, chunk_steps=3, normalise=False, rescale=False)
     value = agent.estimate_values(make("PPO", Constant).collect()[1]).values[0, 0]
     targets = np.unique(agent.learn(1).bandit.memory.rounds[-1]["targets"].numpy().round(5))
     np.testing.assert_allclose(targets, sorted(2 - 0.5**n * (2 - value) for n in (1, 2, 3)), atol=1e-4)
 
 
-def test_sampled_actions_span_the_bounds():
-    agent = make("PPO", partial(Point, 2, 10))
+def test_the_noise_starts_at_initial_std_and_spans_the_bounds():
+    for init in (None, make("PPO", partial(Point, 2, 10))):
+        agent = make("PPO", partial(Point, 2, 10), initial_std=0.1, init=init)
+        assert agent.predict(np.zeros((2000, 2)), deterministic=False)[0].std() == pytest.approx(0.1 * 4, rel=0.05)
+    with pytest.warns(UserWarning, match="initial_std has no effect"):
+        rl.PPO("CartPole-v1", initial_std=0.1)
+    agent = make("PPO", partial(Point, 2, 10), initial_std=1)
     actions = agent.predict(np.zeros((500, 2)), deterministic=False)[0]
     assert (actions.min(), actions.max()) == (2, 10) and len(np.unique(actions)) > 500
 

@@ -177,7 +177,7 @@ def test_the_check_names_each_fault(cls, message):
 
 
 def test_state_that_cannot_be_saved_is_named():
-    with pytest.warns(UserWarning, match=r"Opaque\.dice is not saved"):
+    with pytest.raises(ValueError, match=r"Opaque\.dice is not saved"):
         Opaque(Point).save("agent.pt")
 
 
@@ -188,13 +188,11 @@ def test_a_check_that_could_not_fail_says_so():
         rl.check_agent(rl.ES(Point), Point, 30)
 
 
-def test_a_module_made_outside_build_is_named_on_loading():
+def test_a_module_made_outside_build_is_refused_on_saving():
     agent = rl.ES(Point)
     agent.net = nn.Linear(1, 1)
-    with pytest.warns(UserWarning, match="will not load"):
-        agent.save("agent.pt")
     with pytest.raises(ValueError, match=r"ES\.net.*Make it in build"):
-        rl.load("agent.pt")
+        agent.save("agent.pt")
 
 
 def test_slips_in_a_class_are_refused_as_it_is_defined():

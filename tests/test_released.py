@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from released import FORMAT_1, RUNS, STUDY, flags, interface, label, outcome
-from toys import AGENTS, ES_FAMILY, VARIANTS, Point, encoder, make
+from toys import AGENTS, ES_FAMILY, ON_POLICY, VARIANTS, Point, encoder, make
 
 import reprl_nb as rl
 from reprl_nb.lab.command_line import main
 
 DEFAULTS_THEN = {name: {"rescale": False} for name in AGENTS}
 DEFAULTS_THEN |= {name: {"rescale": False, "bias": False} for name in [*ES_FAMILY, "RepRL"]}
+DEFAULTS_THEN |= {name: {"rescale": False, "initial_std": 1.0, "target_kl": None, "lr": 1e-3} for name in ON_POLICY}
 DEFAULTS_THEN["RepES"] |= {"encoder": "kernel", "slope": "sampled"}
 DEFAULTS_THEN["OccupancyES"] |= {"bonus": "return"}
 OUTCOMES = dict(np.load(FORMAT_1 / "outcomes.npz"))
@@ -36,7 +37,8 @@ PORTABLE = [variant for variant in VARIANTS if variant[1].get("encoder") != "rpr
 
 @pytest.mark.parametrize(("name", "settings"), PORTABLE, ids=[label(*variant) for variant in PORTABLE])
 def test_a_short_run_gives_the_released_weights_and_history(name, settings):
-    assert_as_released(make(name, **DEFAULTS_THEN.get(name, {}) | settings).learn(100), label(name, settings))
+    then = {} if "preset" in settings and name in ON_POLICY else DEFAULTS_THEN[name]
+    assert_as_released(make(name, **then | settings).learn(100), label(name, settings))
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -86,6 +88,8 @@ def test_the_paper_presets_are_fixed(name, released):
 def test_every_public_name_keeps_its_arguments():
     now = interface()
     for name, arguments in recorded("interface").items():
+        if name.endswith((".saved", ".chance")):  # No page for users showed these
+            continue
         if arguments[-1:] == ["settings"] == now[name][-1:]:  # New keywords go before **settings
             arguments = arguments[:-1]
         assert now[name][: len(arguments)] == arguments, name

@@ -221,7 +221,8 @@ def test_the_best_policy_earns_its_score_and_survives_a_resume(name):
     agent = rl.train(name, Point, 60, "run", **settings)
     best, unbroken = agent.best, make(name, eval_every=10).learn(60).best
     row = agent.history.loc[agent.history.eval_return.idxmax()]
-    assert (best.eval_return, best.env_steps) == (row.eval_return, row.env_steps)
+    candidates = [(row.eval_return, row.env_steps), (rl.evaluate(agent, 2).mean(), agent.env_steps)]
+    assert (best.eval_return, best.env_steps) == max(candidates, key=lambda pair: pair[0])
     assert np.array_equal(actions(best), actions(unbroken))
     for policy in (best, rl.load("run/best.pt"), best[0], best.to_module()):
         assert rl.evaluate(policy, 2, env=Point).mean() == pytest.approx(best.eval_return, rel=1e-5)
@@ -469,6 +470,26 @@ def test_a_tracker_gets_each_step_once_across_a_crash_and_an_extension(track, re
     history = train(100, track=track).history
     assert np.allclose(sorted(read(Path("run"))), history[["env_steps", "eval_return"]])
     assert history.equals(make("PPO", eval_every=10).learn(100).history)
+
+
+def test_wandb_loses_no_row_to_a_failed_start_and_hears_of_a_crash(offline, monkeypatch):
+    import wandb
+
+    study = rl.Study(agents=["ES"], envs=[Point], seeds=1, steps=50, settings=small("ES"))
+    with ThreadPoolExecutor(1) as executor:
+        run = partial(rl.run_study, study, "study", executor=executor, progress=False)
+        curves = run()
+        with monkeypatch.context() as patch, pytest.raises(rl.StudyError):
+            patch.setattr(wandb, "init", lambda **_: 1 / 0)
+            run(track="wandb")
+        run(track="wandb"), run(track="wandb")
+    assert np.allclose(wandb_rows(next(Path("study").rglob("seed-0"))), curves[["env_steps", "eval_return"]])
+
+    codes, finish = [], wandb.Run.finish
+    monkeypatch.setattr(wandb.Run, "finish", lambda run, exit_code: codes.append(exit_code) or finish(run, exit_code))
+    with pytest.raises(ZeroDivisionError):
+        rl.train("ES", Point, 50, "run", track="wandb", callback=lambda agent: 1 / 0, **small("ES"))
+    assert codes == [1]
 
 
 RATES = dict.fromkeys(ES_FAMILY, "step_size") | dict.fromkeys(ON_POLICY, "lr") | dict.fromkeys(OFF_POLICY, "actor_lr")

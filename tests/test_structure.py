@@ -16,7 +16,10 @@ SIDEBAR = re.findall(r"\S+\.ipynb", (NBS / "sidebar.yml").read_text("utf-8"))
 
 def nodes(notebook, exported=False):
     cells = [cell.source for cell in read_nb(notebook).cells if cell.cell_type == "code"]
-    return [node for cell in cells if "#| export" in cell or not exported for node in ast.walk(ast.parse(cell))]
+    cells = [
+        cell for cell in cells if ("#| export" in cell and "\nif TYPE_CHECKING:\n    from" not in cell) or not exported
+    ]
+    return [node for cell in cells for node in ast.walk(ast.parse(cell))]
 
 
 def imported(found):

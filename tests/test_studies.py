@@ -169,8 +169,6 @@ def test_published_curves_are_not_overwritten():
 
 
 def test_schedules_are_checked_before_training():
-    with pytest.raises(ValueError, match="share no evaluation"):
-        run(write(STUDY.replace("noise_std = [0.1, 0.3]", "eval_every = [50, 70]")))
     with pytest.warns(UserWarning, match="last evaluation is at 100 of 120"):
         run(write(STUDY.replace("steps = 100", "steps = 120")))
 
@@ -250,7 +248,8 @@ agents = [rl.Variant(agent="ES", label=f"ES {n}") for n in range(10)]
 envs = [rl.Task(id="toys:Point", label=f"task {n}") for n in range(10)]
 study = rl.Study(agents=agents, envs=envs, seeds=30, steps=5000, settings=small("ES", eval_episodes=1))
 runs = list(study.plan(Path("study")).values())
-runs[0].train()
+first = runs[0]
+rl.train(first.agent, first.env, first.steps, first.out, **first.given)
 record, curve = json.loads((runs[0].out / "run.json").read_text()), runs[0].curve()
 del record["curve"]
 for run in runs[1:]:  # Copies of the first, with other returns

@@ -85,7 +85,7 @@ def test_another_encoding_is_named(encoding):
         read(CLEAN.to_csv().encode(encoding))
 
 
-def test_a_short_agent_that_cuts_the_others_is_named():
+def test_unequal_budgets_are_named():
     rows = [
         (a, "Pump", s, t, t + s)
         for a, end in {"A": 300, "B": 100, "C": 300}.items()
@@ -94,20 +94,19 @@ def test_a_short_agent_that_cuts_the_others_is_named():
         if t <= end
     ]
     curves = pd.DataFrame(rows, columns=NAMES)
-    with pytest.warns(UserWarning, match="at step 100, the last that they share with B"):
+    with pytest.warns(UserWarning, match="scored at its own budget"):
         rl.iqm(curves)
     assert rl.compare(curves, "A", "C").env_steps["Pump"] == 300
 
 
-def test_a_task_with_no_scale_is_named_and_left_out():
+def test_a_task_on_which_all_tie_counts_a_half():
     rows = [
         (a, env, s, 10, value * (a == "A"))
         for a in "AB"
         for s in range(3)
         for env, value in {"Pump": 0, "Maze": 1}.items()
     ]
-    with pytest.warns(UserWarning, match="Pump has no scale"):
-        assert rl.iqm(pd.DataFrame(rows, columns=NAMES)).iqm.tolist() == [1, 0]
+    assert rl.iqm(pd.DataFrame(rows, columns=NAMES)).iqm.tolist() == [0.75, 0.25]
 
 
 DRAWS = {"normal": "normal", "skewed": "exponential"}

@@ -385,14 +385,14 @@ class Agent(Stateful, ABC, Generic[S]):
         self.env_steps = 0
         self.inexact_resumes: list[int] = []  # The steps at which an episode in progress could not be restored
         self.updating = False  # Still true after an update that was cut short
-        self._learning = False
+        self._learning: bool = False
         self._rescore = False
         self._changes: list[dict[str, Any]] = []
         self._origin: Any = None  # The mark of the run that it belongs to
         self._history = History()
         self._action_rng = named_generator(self.settings.seed, "predict")
         self._runners: dict[Recipe, Runner] = {}
-        self._interrupts = InterruptGuard()
+        self._interrupts: InterruptGuard = InterruptGuard()
         with usual_switches():
             self.build()
             if start:

@@ -19,7 +19,7 @@ from gymnasium.envs.registration import EnvSpec
 from .starts import stored_spaces
 from ..core.checkpoints import CheckpointError, PathLike, storable, write_checkpoint
 from ..core.digest import digest, digests
-from ..core.settings import MACHINE_SETTINGS, OWN, NoEffectWarning, Settings, plain
+from ..core.settings import MACHINE_SETTINGS, OWN, NoEffectWarning, Settings, plain, validate
 from ..core.spaces import Spaces
 from ..core.state import LATE_OBJECT, Stateful, count_objects, same_state, snapshot
 from ..core.switches import usual_switches
@@ -123,7 +123,7 @@ class ActsOnly:
         return Policies.from_data(self.spaces, self.content["policy"])
 
     def _settle(self: Any, task: str | None, preset: str | None, given: dict[str, Any], start: Any) -> Any:
-        return self.resolve(task, preset, given)  # It allocates nothing, so any size will do
+        return validate(self.Settings, given)  # It allocates nothing, so any size will do
 
     def learn(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise NotLoadedError(self.reason)

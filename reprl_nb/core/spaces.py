@@ -50,7 +50,7 @@ def rebuild(description: list[Any]) -> Space[Any]:
         case ["Discrete", n, start, *dtype]:
             return Discrete(n, start=start, dtype=dtype[0] if dtype else np.int64)
         case ["MultiDiscrete", nvec, start, *dtype]:
-            return MultiDiscrete(nvec, *dtype, start=start)
+            return MultiDiscrete(nvec, start=start, dtype=str(dtype[0]) if dtype else "int64")
         case ["MultiBinary", shape]:
             return MultiBinary(shape)
         case ["Dict", parts]:

@@ -159,7 +159,9 @@ class Stateful:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         "Take on a state. An attribute that it lacks keeps its value."
         attributes = vars(self)
-        views = [name for name in _views(attributes) if attributes[name].shape == np.shape(state.get(name))]
+        views = [
+            name for name in _views(attributes) if attributes[name].shape == getattr(state.get(name), "shape", None)
+        ]
         for name in views:
             attributes[name][...] = state[name]
         for name, stored in state.items():

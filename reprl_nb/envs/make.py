@@ -112,8 +112,9 @@ def _registration(env: Env) -> EnvSpec | None:
     if spec is None:
         return None
     entry: Any = spec.entry_point
-    in_script = isinstance(entry, str) and entry.startswith("__main__:")
-    return replace(spec, entry_point=load_env_creator(entry) if in_script else entry, kwargs=_copied(spec.kwargs))
+    if isinstance(entry, str) and entry.startswith("__main__:"):
+        entry = load_env_creator(entry)
+    return replace(spec, entry_point=entry, kwargs=_copied(spec.kwargs))
 
 
 class Recipe(Fixed):
@@ -143,6 +144,9 @@ class Recipe(Fixed):
                 f"The environment function returned {type(env).__name__}; it must return one gymnasium.Env.{hint}"
             )
         self.spec = self.spec or _registration(env)
+        for name in ("observation_space", "action_space"):  # A space has a generator, and is often the whole class's
+            with suppress(AttributeError):
+                setattr(env.unwrapped, name, copy.deepcopy(getattr(env.unwrapped, name)))
         _hold_statistics(env)
         return _mend_minatar(env)
 

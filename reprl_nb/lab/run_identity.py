@@ -66,7 +66,7 @@ def identify(agent: Agent[Any], budget: int) -> dict[str, Any]:
     episodes = {}
     for role, recipe in agent._recipes.items():
         if traces[role] and parts[f"{role}'s classes"] and (whole := lasting_trace(recipe, 1000, times=2)):
-            episodes[f"a whole episode of {role}"] = digest(np.float32(whole))
+            episodes[f"a whole episode of {role}"] = digest(np.array(whole, np.float32))
     return {"traces": traces, "digests": unchanged(before, digests_of(parts_of(agent), budget)) | episodes}
 
 # %% ../../nbs/source/lab/run_identity.ipynb #compare

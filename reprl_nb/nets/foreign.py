@@ -189,9 +189,13 @@ def _run_once(source: Any, spaces: Spaces, obs: Any) -> _Calls:
     network = source if isinstance(source, nn.Module) else source.policy
     named = dict(network.named_modules())
     paths = next((paths for paths in _SB3_ACTORS if hasattr(source, "predict") and set(paths) <= set(named)), None)
-    module = copy.deepcopy(nn.Sequential(nn.Flatten(), *map(named.__getitem__, paths)) if paths else network).eval()
+    last = [nn.Tanh()] if getattr(network, "squash_output", False) else []  # SAC has it in its distribution
+    module = copy.deepcopy(
+        nn.Sequential(nn.Flatten(), *map(named.__getitem__, paths), *last) if paths else network
+    ).eval()
+    calls = _Calls()
     try:
-        with _Calls() as calls:
+        with calls:
             _module_outputs(module, spaces, obs)
     except RuntimeError as error:
         raise ValueError(f"init needs an MLP from {spaces.obs_dim} inputs: {error}") from error
