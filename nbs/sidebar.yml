@@ -89,7 +89,6 @@ website:
               - source/nets/networks.ipynb
               - source/nets/gradients.ipynb
               - source/nets/actor_critic.ipynb
-              - source/nets/ppo_gradient.ipynb
           - section: Environments
             contents:
               - source/envs/make.ipynb

@@ -22,21 +22,25 @@ def test_the_last_policy_competes_for_the_best_and_a_pause_leaves_no_mark(name):
     scores = [agent.history.eval_return.item(), rl.evaluate(agent, 2).mean()]
     assert scores[0] != scores[1]
     unbroken = make(name, Valve, eval_every=1000)
-    assert unbroken.learn(40).best and unbroken.learn(until=120).history.equals(agent.history)
+    assert unbroken.learn(40).learn(until=120).history.equals(agent.history)
     for best in (agent.best, unbroken.best, rl.load("run/checkpoint.pt").best, rl.load("run/best.pt").best):
         assert best.eval_return == rl.evaluate(best, 2, env=Valve).mean() == max(scores)
 
 
 def test_a_short_run_keeps_what_it_learnt():
     rl.train("ES", Valve, 3000, "run")
-    assert rl.evaluate(rl.load("run/best.pt", env=Valve)).mean() > -1  # The untrained policy scores -2.5
+    learnt = rl.evaluate(rl.load("run/best.pt", env=Valve)).mean()
+    assert learnt > -1  # The untrained policy scores -2.5
+    wrecked = rl.train("ES", Valve, 3500, "run", step_size=100, allow_changes=True)
+    assert rl.evaluate(wrecked).mean() < learnt == rl.evaluate(rl.load("run/best.pt", env=Valve)).mean()
 
 
 @pytest.mark.parametrize("change", [{"env_kwargs": {"offset": -0.5}}, {"eval_episodes": 7, "allow_changes": True}])
 def test_the_best_earns_its_score_again_when_the_task_or_the_test_changes(change):
     env = partial(Valve, slope=0.3)
     make("ES", env).learn(400).save("agent.pt")
-    agent = rl.load("agent.pt", env=env, **change)
+    rl.load("agent.pt", env=env, **change).save("agent.pt")
+    agent = rl.load("agent.pt", env=env)
     for steps in (0, 400):
         best = agent.learn(steps).best
         assert best.eval_return == rl.evaluate(best, agent.settings.eval_episodes).mean()

@@ -9,9 +9,10 @@ import sb3_contrib
 import stable_baselines3 as sb3
 import torch
 from gymnasium.spaces import Box, Dict, Discrete
+from released import FORMAT_1
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
-from toys import Point, Sampled, make
+from toys import Point, Sampled, Valve, make
 
 import reprl_nb as rl
 
@@ -76,9 +77,11 @@ def test_other_spaces_are_refused():
         rl.ES(renamed, init=rl.ES(Given))
 
 
+@pytest.mark.parametrize(
+    "task", [partial(Sampled, Box(10, 20, (2,)), Box(-1, 1, (1,))), Point], ids=["bounded", "wide"]
+)
 @pytest.mark.parametrize("cls", [sb3.PPO, sb3.TD3])
-def test_a_model_needs_the_vecnormalize_that_it_trained_with(cls):
-    task = partial(Sampled, Box(10, 20, (2,)), Box(-1, 1, (1,)))
+def test_a_model_needs_the_vecnormalize_that_it_trained_with(cls, task):
     options = (
         {"n_steps": 16, "batch_size": 16} if cls is sb3.PPO else {"buffer_size": 50, "policy_kwargs": {"net_arch": [8]}}
     )
@@ -93,6 +96,31 @@ def test_a_model_needs_the_vecnormalize_that_it_trained_with(cls):
                 rl.evaluate(cls.load("model.zip"), env=task)
         else:
             assert rl.evaluate(cls.load("model.zip"), 2, env=task) == pytest.approx(wanted)
+
+
+@pytest.mark.filterwarnings("ignore:.*switched off")
+def test_a_policy_that_trained_under_gymnasiums_normaliser_is_not_played_without_it():
+    def env():
+        return gym.wrappers.NormalizeObservation(Point())
+
+    for call in (partial(rl.evaluate, ppo(env())), partial(rl.load, FORMAT_1 / "ES.checkpoint")):
+        with pytest.raises(ValueError, match="does not hold the statistics"):
+            call(env=env)
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot act exactly")
+def test_a_module_is_imitated_where_the_tasks_observations_lie():
+    module = nn.Linear(2, 1)
+    module.weight.data, module.bias.data = torch.tensor([[0.8, 0]]), torch.tensor([-160.0])
+    agent = make("TD3", partial(Valve, offset=0, slope=0.8, origin=200), init=module, hidden=(32,))
+    assert rl.evaluate(agent).mean() > -0.2  # Doing nothing scores -2
+
+
+def test_probabilities_are_sampled_as_their_logits_are():
+    task = partial(Sampled, Box(-9, 9, (2,)), Discrete(3))
+    logits = nn.Linear(2, 3)
+    modules = logits, nn.Sequential(logits, nn.Softmax(-1))
+    assert np.array_equal(*(rl.evaluate(module, 20, env=task, deterministic=False) for module in modules))
 
 
 def test_masks_are_obeyed_through_wrappers_and_init_refuses_to_drop_them():

@@ -71,8 +71,20 @@ class Config:
 def test_a_config_with_the_budget_and_a_fresh_encoder_are_not():
     for config in (Config(50), Config(100)):
         train(config.make, config.steps, name="RepES", encoder=torch.nn.Linear(6, 3))
-    with pytest.raises(ValueError, match="env's length has changed"):
+    with pytest.raises(ValueError, match="env has changed"):
         train(Config(150, 30).make, 150, name="RepES", encoder=torch.nn.Linear(6, 3))
+
+
+def test_the_budget_may_grow_inside_any_object_and_a_number_that_only_equals_it_counts():
+    def env(args):
+        return Point(length=args.max_steps)
+
+    for steps in (50, 100):
+        train(env, steps, env_kwargs={"args": argparse.Namespace(max_steps=7, run={"total_steps": steps})})
+    for steps in (20, 200):
+        train(env, steps, "other", env_kwargs={"args": argparse.Namespace(max_steps=20)})
+    with pytest.raises(ValueError, match="env_kwargs has changed"):
+        train(env, 300, "other", env_kwargs={"args": argparse.Namespace(max_steps=30)})
 
 
 def test_a_change_in_any_other_object_is_another_run():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from toys import Point, make, small
+from toys import Fragile, Point, make, small
 
 import reprl_nb as rl
 from reprl_nb.core.checkpoints import atomic_write
@@ -43,6 +43,23 @@ def test_a_study_keeps_rows_that_its_runs_could_not_give_again(edit):
     with pytest.raises(ValueError, match="write over"):
         study(seeds=1)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["diagnostics", "curve"])
+def test_an_edited_table_is_set_aside(name):
+    whole = study(seeds=1)
+    [path] = Path("study").rglob(f"{name}.csv")
+    EDITS["a column of notes"](path)
+    edited = path.read_bytes()
+    with pytest.warns(UserWarning, match="was edited"):
+        assert study(seeds=1).equals(whole)
+    assert [kept.read_bytes() for kept in path.parent.glob(f"{name}-edited-*.csv")] == [edited]
+
+
+def test_an_error_in_the_task_loses_no_training():
+    with pytest.raises(ValueError, match="NaN"):
+        rl.train("ES", Fragile, 500, "run", env_kwargs={"after": 100}, **small("ES", eval_episodes=0))
+    assert rl.load("run/checkpoint.pt").env_steps == 84
 
 
 def test_rows_whose_runs_are_there_come_back():
@@ -135,6 +152,15 @@ def test_any_plain_argument_comes_back(value):
 
     rl.ES(env, env_kwargs={"data": value}).save("agent.pt")
     assert rl.load("agent.pt", env=env).env_kwargs == {"data": value}
+
+
+def test_an_argument_that_would_come_back_changed_is_asked_for():
+    def env(data):
+        return Point()
+
+    rl.ES(env, env_kwargs={"data": np.ma.masked_equal([1, 9], 9)}).save("agent.pt")
+    with pytest.raises(ValueError, match="Pass them again"):
+        rl.load("agent.pt", env=env)
 
 
 def test_pytorchs_own_settings_do_not_spoil_a_file():

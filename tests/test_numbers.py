@@ -59,6 +59,15 @@ def test_rewards_too_small_for_32_bits_teach_what_larger_ones_do(name):
     np.testing.assert_allclose(tiny.policy.params, small.policy.params, atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["PPO", "TD3", "SACGOPE"])
+def test_a_constant_added_to_the_reward_changes_nothing_that_is_learnt(name):
+    def shifted(offset):
+        return lambda: gym.wrappers.TransformReward(Sloped(), lambda reward: reward + offset)
+
+    large, larger = (make(name, shifted(offset)).learn(80) for offset in (50, -2000))
+    np.testing.assert_allclose(large.policy.params, larger.policy.params, atol=2e-3)
+
+
 def test_a_box_in_a_dict_keeps_fractions_whatever_it_declares():
     spaces = rl.Spaces(Dict(at=Box(-9, 9, (2,), np.int32), time=Box(0, 2e9, (1,))), Discrete(2))
     assert spaces.flatten({"at": [0.5, -0.25], "time": [1.7e9 + 1]}).tolist() == [0.5, -0.25, 1.7e9 + 1]

@@ -140,19 +140,3 @@ def test_minatar_is_filmed_in_its_own_colours():
     env = rl.make_env("MinAtar/Breakout-v1", render_mode="rgb_array")
     env.reset(seed=0)
     np.testing.assert_allclose(frame / 255, env.render().repeat(4, 0).repeat(4, 1), atol=0.01)
-
-
-@pytest.mark.parametrize("task", ["CartPole-v1", "Pendulum-v1", "MinAtar/Breakout-v1"])
-def test_the_written_out_gradient_trains_and_reports_as_the_loss_does(task):
-    class ByAutograd(rl.PPO):
-        def loss(self, batch):
-            return super().loss(batch)
-
-    # The minibatches have 200 rows, 200 and 1: the sparse first layer, the dense one, and no spread of advantages
-    settings = {"envs": 1, "chunk_steps": 401, "batch_size": 200, "epochs": 3, "lr": 3e-3, "entropy_weight": 0.05}
-    settings |= {"activation": "tanh", "clip": 0.05, "eval_every": 401, "eval_episodes": 1}
-    ours, plain = (cls(task, seed=0, **settings).learn(401) for cls in (rl.PPO, ByAutograd))
-    np.testing.assert_allclose(ours.networks.params.detach(), plain.networks.params.detach(), atol=2e-4)
-    columns = ["policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", "policy_grad"]
-    np.testing.assert_allclose(ours.history[columns].iloc[-1], plain.history[columns].iloc[-1], rtol=0.01)
-    assert ours.history.clip_fraction.iloc[-1] > 0

@@ -42,8 +42,11 @@ def test_a_studys_process_runs_the_callers_tasks_or_refuses_and_its_warnings_are
         def step(self, action):
             return (super().step(action)[0], 1e20, False, self.t == 5, {})
 
+    def noisy(self):
+        return np.random.normal()  # noqa: NPY002
+
     monkeypatch.setitem(gym.registry, "Mine-v0", gym.envs.registration.EnvSpec("Mine-v0", Grumbling))
-    monkeypatch.setattr(toys.Point, "reward", lambda self: 3.0)  # A new process imports the original
+    monkeypatch.setattr(toys.Point, "reward", noisy)  # A new process imports the original
     study = rl.Study(agents=["ES"], envs=["Pendulum-v1", "Mine-v0", Point], seeds=1, steps=25, settings=small("ES"))
     failure = r"1 of 3 runs failed.\s+ES on Point.*differently in a worker"
     with pytest.warns(UserWarning, match="ES on Mine-v0, seed 0.*1e15"), pytest.raises(rl.StudyError, match=failure):

@@ -31,9 +31,9 @@ def test_another_agent_changes_no_score():
 
 @pytest.mark.parametrize("measure", ["final", "auc", "last_fifth"])
 def test_one_curve_on_two_schedules_does_not_differ_from_itself(measure):
-    curves = pd.concat([runs("even", range(0, 1001, 10)), runs("odd", [*range(0, 100), *range(100, 800, 7)])])
+    curves = pd.concat([runs("even", range(0, 1001, 200)), runs("odd", [*range(0, 100), *range(100, 800, 7)])])
     row = rl.compare(curves, "even", "odd", measure).iloc[0]
-    assert row.env_steps == 793 and row.difference == pytest.approx(0, abs=0.5)
+    assert row.env_steps == 793 and row.difference == pytest.approx(0, abs=1e-9)
 
 
 def test_pooling_drops_no_task():
@@ -52,6 +52,15 @@ def test_two_stray_quotes_do_not_take_in_the_rows_between_but_a_note_may_have_tw
     assert rl.read_curves("note.csv").eval_return.tolist() == [1, 2]
     with pytest.raises(ValueError, match="quote is not closed"):
         rl.read_curves("stray.csv")
+
+
+def test_a_resumed_monitor_file_keeps_its_order_and_an_evaluations_is_not_added():
+    header = '#{"t_start": 0, "env_id": "Task"}\nr,l,t\n'
+    Path("train.monitor.csv").write_text(header + "1,10,0.1\n2,10,0.5\n3,10,0.2\n")
+    assert rl.read_curves(".").eval_return.tolist() == [1, 2, 3]
+    Path("eval.monitor.csv").write_text(header + "9,500,0.3\n")
+    with pytest.raises(ValueError, match="Name one"):
+        rl.read_curves(".")
 
 
 def test_sb3s_logs_are_read_as_they_are():

@@ -55,6 +55,9 @@ from ..nets.export import export, to_module
 from ..nets.policies import Policies
 
 # %% ../../nbs/source/agents/base.ipynb #attributes
+_LIKE_SETTINGS = {"preset", "init", "lr", "actor_lr", "critic_lr", *SB3_NAMES}
+
+
 class _ClassOnly(classmethod):  # type: ignore[type-arg]
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         def refuse(*args: Any, **kwargs: Any) -> NoReturn:
@@ -427,7 +430,9 @@ class Agent(Stateful, ABC, Generic[S]):
             self._runners.popitem()[1].close()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "settings" or (name not in vars(self) and (name in self.Settings.model_fields or name in SB3_NAMES)):
+        if name == "settings" or (
+            name not in vars(self) and (name in self.Settings.model_fields or name in _LIKE_SETTINGS)
+        ):
             caller = cast(Any, inspect.currentframe()).f_back
             if caller.f_locals.get("self") is not self:  # An agent's own methods may use any name
                 raise FixedSettingError(name)

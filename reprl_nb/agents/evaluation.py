@@ -26,7 +26,7 @@ from ..envs.identity import matching_env
 from ..envs.make import Env, EnvFactory, Recipe, as_recipe, env_name
 from ..experience.batched import make_runner
 from ..experience.rollouts import Runner
-from ..nets.foreign import acting
+from ..nets.foreign import acting, is_foreign_network
 from ..nets.policies import Policies
 
 # %% ../../nbs/source/agents/evaluation.ipynb #agent-type
@@ -55,11 +55,13 @@ def _acting(policy: Any, env: Env, spaces: Spaces, rng: np.random.Generator | No
     return sample
 
 
-def _play_any(policy: Any, env: EnvFactory, seeds: list[int], limit: int | None, deterministic: bool) -> list[float]:
+def _play_any(policy: Any, env: Recipe, seeds: list[int], limit: int | None, deterministic: bool) -> list[float]:
     "One observation at a time."
     returns = []
     with closing(open_guarded(env, limit)) as task:
         spaces = Spaces(task.observation_space, task.action_space)
+        if is_foreign_network(policy):
+            env.require_nothing_held("The model")
         for seed in seeds:
             rng = None if deterministic else np.random.default_rng([seed, 1])
             with globally_seeded(seed):  # Others' policies draw from the global generators

@@ -22,7 +22,8 @@ class History(Stateful):
         self.logged: dict[str, tuple[float, int]] = {}  # Each diagnostic's sum and count since the last row
         self.since = 0  # No row is due before this step: it is when the schedule last changed
         self.best: dict[str, Any] = {}  # The best row's evaluation, with its policy as plain data
-        self.last: dict[str, Any] = {}  # Likewise for the policy at which training last stopped, if that has no row
+        self.last: dict[str, Any] = {}  # Likewise among the policies at which training stopped between rows
+        self.last_at = 0  # The step of the newest of those
 
     def log(self, name: str, value: float) -> None:
         total, count = self.logged.get(name, (0.0, 0))

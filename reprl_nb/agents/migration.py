@@ -131,9 +131,9 @@ def upgrade_record(
         if name in given and _as_released(then) == _as_released(given[name]):
             settings[name] = described.get(name)
     old = {"init": record.get("init"), "your source": (record.get("own_code") or [None])[-1]}
-    new = {"init": now["digests"].get("init"), "your source": _source_digest(found)}
-    edited = {name: old[name] for name in old if old[name] and new[name] and old[name] != new[name]}
-    now["digests"] |= {name: new[name] for name in edited}
+    new = {"init": now["digests"].get("init", [None])[0], "your source": _source_digest(found)}
+    edited = {name: [old[name]] for name in old if old[name] and new[name] and old[name] != new[name]}
+    now["digests"] |= {name: [new[name]] for name in edited}
     mixed = [{"env_steps": 0, "name": "your source"}] * (len(record.get("own_code", [])) > 1)
     env = settings.pop("env", record["env"])
     traces = record.get("identity", {}).get("traces", {})

@@ -57,7 +57,7 @@ def _stored_env(recipe: Recipe | None) -> tuple[Any, dict[str, Any]]:
         return recipe.named, recipe.stored
     source = recipe.source if recipe else None
     kwargs = recipe.kwargs if recipe else {}
-    stored = {"for": _name(source), "values": kwargs if storable(kwargs) else OWN}
+    stored = {"for": _name(source), "values": kwargs if storable(kwargs) else OWN, "wrappers held": True}
     if recipe and recipe.spec and isinstance(source, str):
         stored["registration"] = _registration(recipe.spec)
     return OWN if callable(source) else source, stored
@@ -79,6 +79,7 @@ def summary(agent: "Agent[Any]") -> dict[str, Any]:
         "eval_env": envs["eval_env"][0],
         "kwargs": {role: envs[role][1] for role in ROLES},
         "origin": agent._origin,
+        "rescore": agent._rescore,
         "policy": policy.as_data(),
         "own_policy": policy.own_kind,
         "progress": {name: snapshot(getattr(agent, name)) for name in PROGRESS},
@@ -210,7 +211,7 @@ def _note_changes(agent: "Agent[Any]", stored: dict[str, Any]) -> None:
     agent._changes += [
         {"env_steps": agent.env_steps, "name": name, "old": stored[name], "new": now[name]} for name in changed
     ]
-    agent._rescore = "eval_episodes" in changed
+    agent._rescore |= "eval_episodes" in changed
     if "eval_every" in changed:
         agent._history.since = agent.env_steps
     if changed and not isinstance(agent, ActsOnly):
@@ -259,6 +260,8 @@ def _restore_env(agent: "Agent[Any]", role: str, content: dict[str, Any], env: A
     elif kwargs:
         raise ValueError(f"This agent was saved with no {role}. Pass one with the {role}_kwargs.")
 
+    if role in agent._recipes and "wrappers held" not in stored:
+        agent._recipes[role].require_nothing_held("This file")
     now, kept = _stored_env(agent._recipes.get(role))
     for name, old, new in (role, named, now), (f"{role}_kwargs", stored["values"], kept["values"]):
         if named and OWN not in (old, new) and not isinstance(env, Recipe) and digest(old) != digest(new):
@@ -279,6 +282,7 @@ def restore(cls: type[A], content: dict[str, Any], given: dict[str, Any]) -> A:
         else:
             agent = _acts_only(cls, spaces, settings, content)
     Stateful.load_state_dict(agent, content["progress"])
+    agent._rescore = content.get("rescore", False)
     _note_changes(agent, content["settings"])
     agent.task = content["task"]
     agent._origin = content.get("origin")

@@ -20,10 +20,11 @@ from ..core.checkpoints import CheckpointError, as_path, read_checkpoint
 from ..core.spaces import Array, Spaces
 from ..envs.identity import wander
 from ..envs.make import Recipe
-from ..nets.foreign import read_foreign
+from ..nets.foreign import is_foreign_network, read_foreign
 from ..nets.layout import Layout, without_biases
 from ..nets.normaliser import Normaliser
 from ..nets.policies import Policies
+from ..nets.units import Units
 
 # %% ../../nbs/source/agents/starts.ipynb #start
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Start:
 
     policy: Policies  # With biases, one output for each action, and a finite mean and deviation for each input
     count: int
+    fitted: Policies  # The same, with a mean and deviation that suit the task even if it had none
 
     @property
     def normalised(self) -> bool:
@@ -99,16 +101,26 @@ def stored_spaces(content: dict[str, Any]) -> Spaces:
 
 def read_start(source: Any, spaces: Spaces, recipe: Recipe | None = None) -> Start:
     "`init`, for an agent with these spaces. Another library's model is checked on observations from `recipe`."
-    policy, count = (source.policy, source.count) if isinstance(source, Start) else find_policy(source)
+    if isinstance(source, Start):
+        return Start(source.policy.moved_to(spaces), source.count, source.fitted.moved_to(spaces))
+    visited = []
+    if recipe:
+        with closing(recipe()) as env:
+            visited = [copy.deepcopy(obs) for obs, *_ in wander(env, 50)]
+        if is_foreign_network(source):
+            recipe.require_nothing_held("The model")
+    policy, count = find_policy(source)
     if policy is None:
-        visited = []
-        if recipe:
-            with closing(recipe()) as env:
-                visited = [copy.deepcopy(obs) for obs, *_ in wander(env, 50)]
         policy, count = read_foreign(source, Spaces(spaces.observation_space, spaces.action_space), visited)
     if len(policy) != 1:
         raise ValueError(f"init takes one policy, not {len(policy)}. Choose with select([row]).")
-    return Start(_tidy(policy).moved_to(spaces), max(count, 1))
+    policy = _tidy(policy).moved_to(spaces)
+    start = Start(policy, max(count, 1), policy)
+    if start.normalised or not visited:
+        return start
+    units = Units(spaces.obs_dim)
+    units.fit(np.array([spaces.flatten(obs) for obs in visited]), [])
+    return replace(start, fitted=policy.under(units.mean, units.std))
 
 # %% ../../nbs/source/agents/starts.ipynb #gap
 def typical_observations(policy: Policies, rng: np.random.Generator, n: int) -> Array:
@@ -119,7 +131,7 @@ def typical_observations(policy: Policies, rng: np.random.Generator, n: int) -> 
 
 def warn_of_gap(start: Start, policy: Policies, name: str) -> None:
     spaces = policy.spaces
-    obs = typical_observations(start.policy, np.random.default_rng(0), 500)
+    obs = typical_observations(start.fitted, np.random.default_rng(0), 500)
     wanted, got = (spaces.to_unit(spaces.to_action(each.outputs(obs)[0])) for each in (start.policy, policy))
     if (gap := np.abs(wanted - got).mean()) > 1e-4:
         cause = "its network has another form"

@@ -90,9 +90,11 @@ def storable(value: Any) -> bool:
     "Whether a checkpoint would give this value back as it is."
     if type(value) in (dict, list, tuple):
         return all(map(storable, value.items() if isinstance(value, dict) else value))
-    if isinstance(value, np.ndarray | np.generic):
-        return value.dtype.kind in "biufc" and value.dtype.isnative and value.dtype.char not in "gG"
-    return value is None or type(value) in (bool, int, float, str, bytes, torch.Tensor)
+    if type(value) is int:
+        return value.bit_length() < 2000  # PyTorch reads no longer ones
+    if type(value) in (np.ndarray, np.memmap) or isinstance(value, np.generic):
+        return bool(value.dtype.kind in "biufc" and value.dtype.isnative and value.dtype.char not in "gG")
+    return value is None or type(value) in (bool, float, str, bytes, torch.Tensor)
 
 
 def _unpack(value: Any) -> Any:

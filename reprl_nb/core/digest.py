@@ -7,12 +7,11 @@ __all__ = ['is_own', 'digests', 'digest']
 
 # %% ../../nbs/source/core/digest.ipynb #imports
 import dis
-import random
 import site
 import sys
 import sysconfig
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
@@ -21,6 +20,7 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
+from gymnasium import Space
 from torch import Tensor
 
 from .settings import Settings
@@ -71,8 +71,6 @@ def _held(value: Any) -> Any:
             return list(value.items())
         case pd.Series():
             return [value.index.to_numpy(), value.to_numpy()]
-        case Mapping():
-            return value.items()
         case list() | tuple() | set() | frozenset():
             return value
         case CodeType():
@@ -83,8 +81,8 @@ def _held(value: Any) -> Any:
             return [value.func]
         case ModuleType():
             return [value.__name__]
-        case np.random.Generator() | np.random.RandomState() | random.Random():
-            return []
+        case Space():  # Without its generator
+            return [repr(value), getattr(value, "low", None), getattr(value, "high", None)]
         case Iterator():  # Reading would use it up
             return [type(value)]
     with suppress(Exception):
@@ -92,7 +90,10 @@ def _held(value: Any) -> Any:
     return [type(value)]
 
 
-def digests(values: Mapping[str, Any]) -> dict[str, str]:
+def digests(
+    values: Mapping[str, Any],
+    read: Callable[[Any, Any], Any] = lambda name, value: value,  # What a variable, attribute or entry counts as
+) -> dict[str, str]:
     "A digest of each value, and of each piece of the user's code that they lead to."
     todo = list(values.items())
     known: dict[int, tuple[Any, str]] = {}  # By `id`. The value is kept, so that its `id` is not used again
@@ -110,7 +111,8 @@ def digests(values: Mapping[str, Any]) -> dict[str, str]:
             known[id(value)] = value, value.__name__
         if id(value) not in known and depth < 40:
             known[id(value)] = value, "a cycle"
-            parts = _held(value)
+            entries = isinstance(value, Mapping)
+            parts = [(key, read(key, item)) for key, item in value.items()] if entries else _held(value)
             if not isinstance(parts, np.ndarray):
                 parts = [visit(part, depth + 1) for part in (parts if isinstance(parts, Iterable) else [parts])]
                 parts = sorted(map(repr, parts)) if isinstance(value, Mapping | set | frozenset) else parts
@@ -120,7 +122,7 @@ def digests(values: Mapping[str, Any]) -> dict[str, str]:
     found = defaultdict(list)
     while todo:
         name, value = todo.pop()
-        found[name].append(joblib.hash(visit(value, 0)))
+        found[name].append(joblib.hash(visit(read(name, value), 0)))
     return {name: joblib.hash(sorted(found[name]))[:12] for name in sorted(found)}
 
 

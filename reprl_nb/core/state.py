@@ -50,7 +50,7 @@ def snapshot(value: Any) -> Any:
     "A value as plain data. Arrays are shared, not copied."
     if value is None or type(value) in (bool, int, float, str, bytes) or isinstance(value, Tensor):
         return value
-    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc":
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc" and not np.ma.isMaskedArray(value):
         return value
     if isinstance(value, np.random.Generator):
         return OrderedDict(value.bit_generator.state)

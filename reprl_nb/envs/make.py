@@ -129,6 +129,7 @@ class Recipe(Fixed):
         self.source = str.__str__(source) if isinstance(source, str) else source  # An enum's member would not load
         self.kwargs = _copied(kwargs or {})
         self.spec: EnvSpec | None = None  # From the first copy
+        self.held: list[str] = []  # The wrappers that were switched off
 
     def __call__(self, **more: Any) -> Env:
         kwargs = _copied(self.kwargs) | more
@@ -147,8 +148,16 @@ class Recipe(Fixed):
         for name in ("observation_space", "action_space"):  # A space has a generator, and is often the whole class's
             with suppress(AttributeError):
                 setattr(env.unwrapped, name, copy.deepcopy(getattr(env.unwrapped, name)))
-        _hold_statistics(env)
+        self.held = _hold_statistics(env)
         return _mend_minatar(env)
+
+    def require_nothing_held(self, whose: str) -> None:
+        "For a policy that may have trained while those wrappers ran."
+        if "NormalizeObservation" in self.held:
+            raise ValueError(
+                f"{whose} does not hold the statistics of NormalizeObservation. Make the wrapper with those that it "
+                "trained with, or with new ones from playing the policy, and set update_running_mean = False."
+            )
 
 
 def as_recipe(env: str | EnvFactory, kwargs: Mapping[str, Any] | None = None) -> Recipe:
@@ -162,8 +171,9 @@ def as_recipe(env: str | EnvFactory, kwargs: Mapping[str, Any] | None = None) ->
     return recipe
 
 
-def _hold_statistics(env: Env) -> None:
+def _hold_statistics(env: Env) -> list[str]:
     layers = layers_of(env)
+    held = []
     for depth, layer in enumerate(layers):
         if isinstance(layer, NormalizeObservation | NormalizeReward) and layer.update_running_mean:
             name = type(layer).__name__
@@ -174,3 +184,5 @@ def _hold_statistics(env: Env) -> None:
             layer.update_running_mean = False
             message = f"{name} changes as it runs, so it is switched off, and the agent gets the task's own numbers."
             warnings.warn(f"{message} {advice}", stacklevel=1)
+            held.append(name)
+    return held

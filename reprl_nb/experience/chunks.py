@@ -30,6 +30,14 @@ class Chunk:
     returns: list[float]  # Of the episodes that ended
     records: list[tuple[int, int, Array, float]]  # Each episode in progress: seed, first step, observation and return
 
+    @property
+    def terminated(self) -> Array:
+        "Where an episode ended, and not by a time limit."
+        terminated = self.ended.copy()
+        for place in self.finals:
+            terminated[place] = False
+        return terminated
+
 # %% ../../nbs/source/experience/chunks.ipynb #chunk-streams
 class Streams:
     "Several environments that step together."

@@ -24,7 +24,7 @@ import numpy as np
 
 from ..core.state import Record
 from ..envs.guards import check_finite, episode_cap, open_guarded, report_cap, start_episode, take_step
-from ..envs.identity import lasting_trace, require_trace
+from ..envs.identity import require_trace, whole_trace
 from ..envs.make import Env, EnvFactory, Recipe, as_recipe, env_name
 from ..nets.policies import Policies
 
@@ -96,16 +96,13 @@ class _Worker:
     runner: "GymRunner | None" = None  # Each worker process makes its environment once
 
 
-_COMPARED_STEPS = 200  # Of a worker's environment with ours
-
-
 def _run_in_worker(
     recipe: Recipe, expected: list[Any] | None, limit: int | None, policies: Policies, seeds: Sequence[int]
 ) -> tuple[list[Episode], list[Warning | str]]:
     "The episodes, and any warnings on the way."
     with warnings.catch_warnings(record=True) as caught:
         if _Worker.runner is None:
-            require_trace(recipe, expected, _COMPARED_STEPS)
+            require_trace(recipe, expected)
             _Worker.runner = GymRunner(recipe, limit)
         return _Worker.runner.run(policies, seeds), [warning.message for warning in caught]
 
@@ -128,7 +125,7 @@ class GymRunner:
     ) -> None:
         self.recipe = as_recipe(env)
         self.workers = 1 if multiprocessing.current_process().daemon else workers  # Dask's may have no children
-        self.expected = lasting_trace(self.recipe, _COMPARED_STEPS) if self.workers > 1 else None
+        self.expected = whole_trace(self.recipe) if self.workers > 1 else None
         self.env = open_guarded(self.recipe, max_episode_steps)
         self.cap = episode_cap(self.env, max_episode_steps)
         self.max_episode_steps = max_episode_steps

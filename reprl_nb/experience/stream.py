@@ -101,9 +101,9 @@ class Stream(Stateful):
             restart = seed, self._reset(seed)
         return Step(action, reward, next_obs, terminated, restart)
 
-    def commit(self, step: Step, reward_unit: float = 1.0) -> Tensor:
+    def commit(self, step: Step, reward: float | None = None) -> Tensor:
         "Move the record on. Returns the transition as a row: obs, action, reward, next_obs, terminated."
-        reward = step.reward / reward_unit
+        reward = step.reward if reward is None else reward  # The agent may store it in another unit
         row = np.concatenate([self.obs, step.action, [reward], step.next_obs, [step.terminated]], dtype=np.float32)
         self.actions.append(step.action.tolist())
         self.obs = step.next_obs

@@ -59,7 +59,9 @@ def latex_table(curves: pd.DataFrame) -> str:
         decimals = max(0, -math.floor(math.log10(finest))) if size else 0  # Three figures of the one, two of the other
         lines.append(r"\midrule")
         for place, row in enumerate(rows.to_dict("records")):
-            mean, low, high = (f"${row[name]:z.{decimals}f}$" for name in ("mean", "low", "high"))
+            own = max(abs(row[name]) for name in ("mean", "low", "high") if math.isfinite(row[name]))
+            shown = max(decimals, -math.floor(math.log10(own))) if own else decimals  # A small one is not zero
+            mean, low, high = (f"${row[name]:z.{shown}f}$" for name in ("mean", "low", "high"))
             interval = f"({low}, {high})" if row["seeds"] > 1 else "--"
             cells = ["" if place else escaped(env), escaped(row["agent"]), row["seeds"], f"{row['env_steps']:,}"]
             lines.append(" & ".join(map(str, [*cells, mean, interval])) + r" \\")

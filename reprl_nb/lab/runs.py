@@ -6,7 +6,6 @@
 __all__ = ['Run', 'curve_is_whole', 'check_folder', 'send_finished', 'is_sent', 'train_run', 'keep_changes', 'train']
 
 # %% ../../nbs/source/lab/runs.ipynb #imports
-import copy
 import math
 import os
 import sys
@@ -23,19 +22,28 @@ from typing import Any, cast
 import pandas as pd
 
 from ..agents.base import Agent
-from ..agents.best import best_of, evaluate_last
+from ..agents.best import best_of, evaluate_last, last_is_due
 from ..agents.migration import is_released_run, upgrade_record
 from ..agents.saving import ROLES, ActsOnly, adjustable, own_parts, whole_state
 from ..agents.starts import Start, read_start
 from ..core.checkpoints import CheckpointError, PathLike, as_path, read_checkpoint
 from ..core.digest import digest
-from ..core.settings import MACHINE_SETTINGS, OWN, Settings, plain, seconds, whole_number
+from ..core.settings import MACHINE_SETTINGS, OWN, NoEffectWarning, Settings, plain, seconds, whole_number
 from ..core.spellings import explains_sb3
 from ..envs.identity import require_trace
 from ..envs.make import EnvFactory
-from .folders import checksum, locked, machine, read_record, write_record, write_text
+from reprl_nb.lab.folders import (
+    checksum,
+    keep_if_edited,
+    locked,
+    machine,
+    read_record,
+    table_checksum,
+    write_record,
+    write_text,
+)
 from .naming import PARTS, agent_class, as_data, find, is_encoder_file
-from .run_identity import differences, digests_of, identify, parts_of, unchanged
+from .run_identity import differences, digests_of, edited, identify, parts_of, without
 from .tracking import check_tracker, tracking
 
 # %% ../../nbs/source/lab/runs.ipynb #planned
@@ -73,7 +81,9 @@ class Run:
 
     def new_agent(self, **changes: Any) -> Agent[Any]:
         try:
-            return self.agent_class()(**self.arguments() | changes)
+            with warnings.catch_warnings():  # The user did not give the defaults
+                warnings.filterwarnings("ignore", f"({'|'.join(self.defaults)}) has no effect", NoEffectWarning)
+                return self.agent_class()(**self.arguments() | changes)
         except TypeError as error:  # Keyword arguments that the user's callable does not take
             raise ValueError(str(error)) from error
 
@@ -94,7 +104,7 @@ class Run:
             identity["digests"] |= _start_digests(settled["init"])
         if is_encoder_file(self.given.get("encoder")):
             settled["encoder"] = cast(Any, agent.settings).encoder
-            identity["digests"]["the encoder's file"] = digest(settled["encoder"].state_dict())
+            identity["digests"]["the encoder's file"] = [digest(settled["encoder"].state_dict())]
         return replace(self, settled=settled, identity=identity), agent
 
     @property
@@ -132,13 +142,14 @@ class Run:
 def curve_is_whole(folder: Path, record: dict[str, Any]) -> bool:
     if not record or not (folder / "curve.csv").exists():
         return False
-    curve = (folder / "curve.csv").read_bytes().replace(b"\r\n", b"\n")
-    return bool(record.get("curve", checksum(curve)) == checksum(curve) and curve.count(b"\n") > record["evaluations"])
+    found = table_checksum(folder / "curve.csv")
+    lines = (folder / "curve.csv").read_bytes().count(b"\n")
+    return bool(record.get("curve", found) == found and lines > record["evaluations"])
 
 
-def _start_digests(start: Start) -> dict[str, str]:
+def _start_digests(start: Start) -> dict[str, list[str]]:
     policy = start.policy
-    return {"init": checksum(policy.params.tobytes()), "init's normaliser": digest([policy.mean, policy.std])}
+    return {"init": [checksum(policy.params.tobytes())], "init's normaliser": [digest([policy.mean, policy.std])]}
 
 # %% ../../nbs/source/lab/runs.ipynb #check
 def _new_record(run: Run, resolved: Settings) -> dict[str, Any]:
@@ -149,8 +160,16 @@ def _new_record(run: Run, resolved: Settings) -> dict[str, Any]:
     }
     settings = as_data(given | {name: value for name, value in plain(resolved).items() if value != OWN})
     record = {"agent": run.agent_class().__name__, "env": as_data(run.env), "settings": settings}
-    record |= {"given": sorted(given.keys() - set(MACHINE_SETTINGS))} | copy.deepcopy(run.identity)
-    return record | {"id": digest(record), "env_steps": 0, "evaluations": 0, "inexact_resumes": [], "changes": []}
+    record |= {"given": sorted(given.keys() - set(MACHINE_SETTINGS))}
+    record |= {"traces": run.identity["traces"], "digests": dict(run.identity["digests"])}
+    return record | {
+        "id": digest(record),
+        "env_steps": 0,
+        "evaluations": 0,
+        "inexact_resumes": [],
+        "changes": [],
+        "machines": [],
+    }
 
 
 def check_folder(run: Run, resolved: Settings) -> dict[str, Any]:
@@ -173,12 +192,12 @@ def check_folder(run: Run, resolved: Settings) -> dict[str, Any]:
         for name in ("agent", "env", *sorted({*record["given"], *now["given"]}))
         if before.get(name) != after.get(name)
     ]
-    played, edited = differences(record, now)
+    played, pieces = differences(record, now)
     settings = [name for name in changed if name in ("agent", "preset", *cls.Settings.model_fields)]
     harmless = set(settings) <= set(adjustable(cls.Settings)) and not played
     causes = [f"{name} is {short(before.get(name))} there, not {short(after.get(name))}" for name in changed]
     causes += [f"{role} plays differently from the same seeds and actions" for role in played]
-    causes = causes or [f"{name} has changed" for name in edited]
+    causes = causes or [f"{name} has changed" for name in pieces]
     if causes and not (harmless and run.allow_changes):
         advice = "If that is harmless, or meant, allow changes (allow_changes=True, or --allow-changes)."
         advice = advice if harmless else "Choose another folder, or delete it."
@@ -188,8 +207,10 @@ def check_folder(run: Run, resolved: Settings) -> dict[str, Any]:
             f"{run.out} has finished, so nothing would train with that {settings[0]}. Raise the steps too."
         )
 
-    others = [name for name in changed if name not in settings] or edited
-    record["changes"] += [{"env_steps": record["env_steps"], "name": name} for name in others]
+    others = [name for name in changed if name not in settings] or pieces
+    if others:
+        mark = digest([now["digests"], now["settings"]])
+        record["changes"] += [{"env_steps": record["env_steps"], "name": name, "new": mark} for name in others]
     record["settings"] |= {name: after.get(name) for name in changed if name != "env"}
     return record | ({name: now[name] for name in ("env", "given", "digests")} if causes else {})
 
@@ -232,16 +253,23 @@ def _resume(run: Run, fresh: Agent[Any], record: dict[str, Any]) -> Agent[Any]:
     _require_own(run.checkpoint, agent._origin, as_data(fixed), record)
     if isinstance(agent, ActsOnly):
         raise CheckpointError(f"{run.checkpoint} is not this run's checkpoint: it can act, but not train.")
-    if (run.out / "best.pt").exists():
-        _require_own(run.out / "best.pt", read_checkpoint(run.out / "best.pt").get("origin"), {}, record)
-    agent._changes += [change for change in record["changes"] if change not in as_data(agent._changes)]
-    agent._rescore = bool(agent._changes)
+    if (path := run.out / "best.pt").exists():
+        best = read_checkpoint(path)
+        _require_own(path, best.get("origin") if best["progress"]["env_steps"] <= agent.env_steps else "", {}, record)
+    keep_if_edited(run.out / "curve.csv", record.get("curve"), checksum(_as_csv(agent.history).encode()))
+    new = [change for change in record["changes"] if change not in as_data(agent._changes)]
+    agent._rescore = bool(new) or len(agent._changes) > len(record["changes"])
+    agent._changes += new
     return agent
+
+
+def _as_csv(history: pd.DataFrame) -> str:
+    return str(history.to_csv(index=False, lineterminator="\n"))
 
 
 def _save(run: Run, agent: Agent[Any], record: dict[str, Any]) -> pd.DataFrame:
     history = agent.history
-    curve = history.to_csv(index=False, lineterminator="\n")
+    curve = _as_csv(history)
     agent.save(run.checkpoint)
     if best := best_of(agent):
         best.save(run.out / "best.pt")
@@ -267,6 +295,16 @@ def is_sent(run: Run) -> bool:
     return not run.track or record.get("sent") == [run.track, record.get("env_steps")]
 
 
+def _prepared(run: Run) -> tuple[Run, Agent[Any]]:
+    "A run that is settled, and its untrained agent. One that was settled elsewhere must find the same task here."
+    if not run.identity:
+        return replace(run, defaults=run.defaults_used()).settle()
+    fresh = run.new_agent()
+    for role, expected in run.identity["episodes"].items():
+        require_trace(fresh.env_maker(role), expected)
+    return run, fresh
+
+
 def train_run(
     run: Run,
     checkpoint_every: float = 60,
@@ -276,19 +314,13 @@ def train_run(
 ) -> Agent[Any]:
     heard: list[str] = []
     with _listening(heard), ExitStack() as stack:
-        if run.identity:
-            fresh = run.new_agent()
-            for role, recipe in fresh._recipes.items():
-                require_trace(recipe, run.identity["traces"][role])
-        else:
-            run, fresh = replace(run, defaults=run.defaults_used()).settle()
+        run, fresh = _prepared(run)
         stack.enter_context(locked(run.out, patience))
         record = check_folder(run, fresh.settings)
         parts = parts_of(fresh)
         before = digests_of(parts, run.steps)
         agent = stack.enter_context(closing(_resume(run, fresh, record)))
-        if run.finished() and agent.env_steps >= run.steps:
-            keep_changes(run, record)
+        if run.finished() and agent.env_steps >= run.steps and not (agent._rescore or last_is_due(agent)):
             send_finished(run)
             return agent
 
@@ -296,15 +328,15 @@ def train_run(
         agent._origin = record["id"]
         heard[:] = dict.fromkeys([*record.get("warnings", []), *heard])
         record["warnings"] = heard
-        record["machines"] = list({str(each): each for each in [*record.get("machines", []), machine()]}.values())
+        if agent.env_steps < run.steps and machine() not in record["machines"]:
+            record["machines"].append(machine())
         if not agent.env_steps:
             write_record(run.out / "run.json", record)
         saved_at = time.monotonic()
 
         def save() -> None:
             nonlocal saved_at
-            moving = before.keys() - unchanged(before, digests_of(parts, run.steps))
-            record["digests"] = {name: value for name, value in record["digests"].items() if name not in moving}
+            record["digests"] = without(record["digests"], edited(before, digests_of(parts, run.steps)))
             send(_save(run, agent, record))
             saved_at = time.monotonic()
 
@@ -316,9 +348,10 @@ def train_run(
         with tracking(run.track, run.out, record) as send:
             try:
                 evaluate_last(agent.learn(until=run.steps, callback=after_round, progress=progress))
-            except BaseException as error:  # After a torn update, the last checkpoint is better
-                if not agent.updating and (isinstance(error, KeyboardInterrupt) or agent.env_steps >= run.steps):
+            except BaseException:
+                if agent.env_steps and not agent.updating:  # After a torn update, the last checkpoint is better
                     save()
+                write_record(run.out / "run.json", run.record() | {"warnings": heard})
                 raise
             save()
         if run.track:

@@ -25,7 +25,15 @@ from ..core.checkpoints import PathLike, as_path
 from ..core.limits import MAX_WORKERS
 from ..core.settings import seconds, whole_number
 from .curves import read_curves
-from .folders import locked, read_record, version_of, write_record, write_text
+from reprl_nb.lab.folders import (
+    keep_if_edited,
+    locked,
+    read_record,
+    table_checksum,
+    version_of,
+    write_record,
+    write_text,
+)
 from .naming import as_data
 from .runs import Run, check_folder, curve_is_whole, is_sent, keep_changes
 from .study_files import Key, Study, run_folder
@@ -37,7 +45,6 @@ def _require_backed(plan: dict[Key, Run], out: Path) -> None:
     "The tables are about to be written again, so the runs must hold all that is in them."
     path = out / "curves.csv"
     advice = "A study would write over that. Move curves.csv and diagnostics.csv away, or choose another folder."
-    read_record(out / "study.json")
     if (out / "diagnostics.csv").exists() and not (out / "runs").exists():
         raise ValueError(f"{out} has a diagnostics.csv, but not the runs behind it. {advice}")
     try:
@@ -139,19 +146,19 @@ class _Collector:
             table = table.reset_index(COLUMNS[:3])
         write_table(self.out / "curves.csv", table[COLUMNS])
         write_table(self.out / "diagnostics.csv", table[[*COLUMNS[:-1], *table.columns.drop(COLUMNS)]])
+        failed = [key for key, run in self.plan.items() if key not in records and (run.out / "error.txt").exists()]
         machines = {str(machine): machine for record in records.values() for machine in record["machines"]}
         summary = {
             "study": as_data(self.study.model_dump(exclude_defaults=True)),
             "unfinished": [str(key) for key in self.plan if key not in records],
             "missing": [[key.agent.strip(), key.env.strip(), key.seed] for key in self.plan if key not in records],
-            "failed": [
-                str(key) for key, run in self.plan.items() if key not in records and (run.out / "error.txt").exists()
-            ],
-            "warnings": _warnings(records),
+            "failed": list(map(str, failed)),
+            "warnings": _warnings(records | {key: self.plan[key].record() for key in failed}),
             "inexact_resumes": [str(key) for key, record in records.items() if record["inexact_resumes"]],
             "changed": [str(key) for key, record in records.items() if record.get("changes")],
             "mixed_versions": _mixed_versions(records),
             "machines": list(machines.values()),
+            "diagnostics": table_checksum(self.out / "diagnostics.csv"),
         }
         write_record(self.out / "study.json", summary)
         self.written = len(records)
@@ -213,6 +220,7 @@ def run_study(
     with locked(out), ExitStack() as stack:
         (out / "runs").mkdir(exist_ok=True)
         stop.unlink(missing_ok=True)
+        keep_if_edited(out / "diagnostics.csv", read_record(out / "study.json").get("diagnostics"))
         for key in filter(lambda key: plan[key].finished(), plan):
             keep_changes(plan[key], records[key])
         collector.add(plan)

@@ -164,4 +164,5 @@ class GOPE(GOPEUpdates, ShowsRepresentation[Any]):
             action = self.actor(obs, params)[:, : self.spaces.action_dim].tanh()
             shift = self.embedding.shift(Actors(self.actor.layout, params, params, rows=obs.new_zeros(1).long()))
             values.append(self.critics(obs, action, shift=shift).amin(0).mean().item())
-        return np.asarray(self.task_units.reward * np.array(values))
+        offset = self.reward_origin and self.reward_origin / (1 - self.settings.gamma)
+        return np.asarray(offset + self.task_units.reward * np.array(values))

@@ -26,7 +26,7 @@ from ...experience.stream import Step, Stream
 from ...nets.adam import Adam
 from ...nets.networks import Actor, Critics
 from ...nets.policies import Policies
-from ...nets.units import Units
+from ...nets.units import Units, from_origin, reward_origin
 
 # %% ../../../nbs/source/agents/off_policy/replay_loop.ipynb #settings
 NETWORKS = "Networks"
@@ -108,6 +108,7 @@ class OffPolicy(Agent[P]):
         self.build_critics(self.make_rng("critics"))
         self.task_units = Units(spaces.obs_dim)
         self.stored_unit = 1.0  # Of the rewards in the replay
+        self.reward_origin = 0.0  # Likewise
         self.from_init = False
         self._widths = [spaces.obs_dim, spaces.action_dim, 1, spaces.obs_dim, 1]
         self.replay = ReplayBuffer(settings.buffer_size, sum(self._widths), settings.device)
@@ -147,9 +148,12 @@ class OffPolicy(Agent[P]):
     def update(self, step: Step) -> None:
         if step.restart:
             self.log_metrics(train_return=self.stream.episode_return + step.reward)
+        if self.settings.rescale and self.env_steps == self.settings.warmup_steps + 1 > 1:
+            self._find_reward_origin()
+        reward = from_origin(step.reward, step.terminated, self.reward_origin, self.settings.gamma)
         if self.settings.rescale:
-            self._rescale_rewards(step.reward)
-        self.replay.add(self.stream.commit(step, self.stored_unit))
+            self._rescale_rewards(reward)
+        self.replay.add(self.stream.commit(step, reward / self.stored_unit))
         if self.settings.rescale:
             self._rescale_observations(step)
         if self.env_steps > self.settings.warmup_steps:
@@ -185,7 +189,7 @@ class OffPolicy(Agent[P]):
         return {"hidden": start.shape["hidden"]} if _copyable(start) else {}
 
     def start_from(self, start: Start) -> None:
-        policy = start.policy
+        policy = start.fitted
         actions = self.spaces.action_dim
         self.task_units.mean = np.array(policy.mean)
         self.task_units.std = np.array(policy.std)
@@ -219,6 +223,14 @@ class OffPolicy(Agent[P]):
             f"{type(self).__name__} needs continuous actions with finite bounds, not {self.spaces.action_space}. "
             "Bound the action space, or use PPO or the ES family, which take this one as it is."
         )
+
+    def _find_reward_origin(self) -> None:
+        _, _, rewards, _, terminated = torch.split(self.replay.rows[: len(self.replay)], self._widths, 1)
+        raw = rewards.cpu().double().numpy() * self.stored_unit
+        self.reward_origin = reward_origin(raw, terminated.cpu().numpy(), self.settings.gamma)
+        if self.reward_origin:
+            rewards -= self.reward_origin / self.stored_unit
+            self.task_units.largest_reward = float(np.abs(raw - self.reward_origin).max())
 
     def _rescale_rewards(self, reward: float) -> None:
         critics = self.critics.layers, self.critics.target_layers

@@ -28,7 +28,6 @@ from ...nets.adam import Adam
 from ...nets.mlp import Activation
 from ...nets.normaliser import Normaliser
 from ...nets.policies import Policies
-from ...nets.ppo_gradient import ppo_gradient
 from ...nets.units import ReturnScale
 
 # %% ../../../nbs/source/agents/on_policy/ppo.ipynb #loss
@@ -49,13 +48,13 @@ class PPOSettings(Settings):
         True, "Divide rewards by the size of the returns, and take observations in any unit", POLICY
     )
     envs: int = setting(8, "Environments that step together", TRAINING, gt=0, le=100_000)
-    chunk_steps: int = setting(256, "Steps of each of them between updates", gt=0)
+    chunk_steps: int = setting(256, "Steps collected from each environment between updates", gt=0)
     batch_size: int = setting(256, "Steps in a minibatch", TRAINING, gt=0)
     epochs: int = setting(10, "Passes over each chunk", TRAINING, gt=0)
     lr: float = setting(1e-3, "Adam's learning rate", gt=0)
     target_kl: float | None = setting(0.02, "An update stops once a minibatch's KL passes 1.5 times this", gt=0)
     initial_std: float = setting(0.4, "Noise on continuous actions at the start, in half-widths of their range", gt=0)
-    anneal_steps: int = setting(0, "Env steps over which it falls to a fiftieth; 0 keeps it constant", TRAINING, ge=0)
+    anneal_steps: int = setting(0, "Env steps over which lr falls to a fiftieth; 0 keeps it constant", TRAINING, ge=0)
     gamma: float = setting(0.99, "Discount, γ", ge=0, le=1)
     gae_lambda: float = setting(0.95, "GAE's λ", TRAINING, ge=0, le=1)
     clip: float = setting(0.2, "How far the ratio may usefully move, ε", TRAINING, gt=0)
@@ -171,9 +170,9 @@ class OnPolicy(Agent[P]):
     def update(self, chunk: Chunk) -> None:
         self.streams.commit(chunk)
         if self.settings.rescale:
-            self.return_scale.update(chunk.rewards, chunk.ended)
+            chunk = replace(chunk, rewards=self.return_scale.update(chunk.rewards, chunk.ended, chunk.terminated))
         if not (self.settings.rescale and self.settings.normalise and np.abs(self.scaled(chunk.obs)).max() > 1e4):
-            self.train_epochs(self.estimate_values(replace(chunk, rewards=chunk.rewards / self.return_scale.unit)))
+            self.train_epochs(self.estimate_values(chunk))
         if self._normalising:
             self.normaliser.update(chunk.obs[:-1].reshape(-1, self.spaces.obs_dim))
         self.log_metrics(train_return=np.mean(chunk.returns) if chunk.returns else math.nan)
@@ -203,8 +202,7 @@ class OnPolicy(Agent[P]):
         actions = networks.actions(rollout.chunk.outputs.reshape(size, -1))
         with torch.no_grad():
             old_log_prob = networks.log_prob(rollout.outputs, actions)[0]
-        columns = [actions.cpu().numpy(), old_log_prob.cpu().numpy()]
-        columns += [column.ravel().astype(np.float32) for column in (returns - rollout.values, returns)]
+        advantage, target = (networks.params.new_tensor(part.ravel()) for part in (returns - rollout.values, returns))
         self.optimiser.lr = self.learning_rate(self.env_steps - size)
 
         rng = self.make_rng("minibatches", self.env_steps)
@@ -213,7 +211,9 @@ class OnPolicy(Agent[P]):
         ]
         notes = []
         for rows in minibatches:
-            grad, diagnostics = self.loss_gradient(rollout.inputs[rows], [column[rows] for column in columns])
+            index = torch.as_tensor(rows, device=settings.device)
+            columns = [column.index_select(0, index) for column in (actions, old_log_prob, advantage, target)]
+            grad, diagnostics = self.loss_gradient(Minibatch(rollout.inputs[rows], *columns))
             diagnostics["policy_grad"] = _length(grad[: len(networks.actor)])
             notes.append(list(diagnostics.values()))
             if settings.target_kl and diagnostics.get("approx_kl", 0) > 1.5 * settings.target_kl:
@@ -224,7 +224,7 @@ class OnPolicy(Agent[P]):
             raise ValueError(f"The networks diverged by step {self.env_steps:,}. Scale the rewards, or lower lr.")
 
         self.log_metrics(**dict(zip(diagnostics, np.mean(notes, 0).tolist(), strict=True)))
-        self.log_metrics(value_target=returns.mean() * self.return_scale.unit)
+        self.log_metrics(value_target=self.return_scale.in_task_units(returns.mean()))
         self.log_metrics(explained_variance=1 - (returns - rollout.values).var() / (returns.var() or math.nan))
 
     def loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
@@ -246,16 +246,11 @@ class OnPolicy(Agent[P]):
         diagnostics["clip_fraction"] = (moved.abs() > settings.clip).float().mean()
         return loss, diagnostics
 
-    def loss_gradient(self, inputs: Inputs, columns: list[Array]) -> tuple[Tensor, dict[str, float]]:
-        "The gradient of `loss`, and its diagnostics. `columns` are the other fields of a `Minibatch`."
-        settings = self.settings
+    def loss_gradient(self, batch: Minibatch) -> tuple[Tensor, dict[str, float]]:
+        "The gradient of `loss`, and its diagnostics."
         params = self.networks.params
-        plain = getattr(self.loss, "__func__", None) is _PLAIN_LOSS and type(self.networks) is ActorCritic
-        if plain and params.is_cpu:
-            weights = settings.value_weight, settings.entropy_weight
-            return ppo_gradient(self.networks, inputs, columns, settings.clip, *weights)
         with torch.enable_grad():
-            loss, diagnostics = self.loss(Minibatch(inputs, *map(params.new_tensor, columns)))
+            loss, diagnostics = self.loss(batch)
             torch.autograd.backward(loss)
         grad = cast(Tensor, params.grad)
         params.grad = None
@@ -286,9 +281,6 @@ class OnPolicy(Agent[P]):
         super().close()
         for stream in self.streams.all:
             stream.close()
-
-
-_PLAIN_LOSS = OnPolicy.loss
 
 
 class PPO(OnPolicy[PPOSettings]):

@@ -82,7 +82,7 @@ class RepPG(OnPolicy[RepPGSettings], ShowsBandit[RepPGSettings]):
         settings = self.settings
         bandit = self.bandit
         policy = self.policy
-        returns = self.return_scale.unit * rollout.returns(settings.gamma, 1.0).ravel()  # In the task's own unit
+        returns = self.return_scale.in_task_units(rollout.returns(settings.gamma, 1.0).ravel())
         obs = rollout.chunk.obs.reshape(-1, self.spaces.obs_dim)
         steps = bandit.rng.integers(len(returns), size=settings.starts)
         probes = bandit.rng.integers(len(returns), size=PROBES)
