@@ -1,18 +1,16 @@
 """The site in _docs/, in a real browser. `make test-docs` runs this file, and `make test` does not."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
 import threading
-import tomllib
 import zipfile
 from collections import defaultdict
 from functools import cache
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -22,7 +20,6 @@ NBS = ROOT / "nbs"
 SITE = ROOT / "_docs"
 NOTEBOOKS = [path.relative_to(NBS) for path in sorted(NBS.rglob("*.ipynb")) if ".ipynb_checkpoints" not in path.parts]
 PAGES = [path.with_suffix(".html").as_posix() for path in NOTEBOOKS]
-REDIRECTS = tomllib.loads((NBS / "_website" / "redirects.toml").read_text("utf-8"))
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 PREFIX = "/project/"  # GitHub Pages serves a site below the root, where a link that starts with "/" breaks
 PHONE = {"width": 390, "height": 800}
@@ -212,15 +209,6 @@ def test_the_sidebar_starts_with_only_the_source_collapsed(page):
     page.goto("index.html")
     shown = page.locator("#quarto-sidebar a[href]:visible").evaluate_all("links => links.map(link => link.href)")
     assert set(map(local, shown)) == {SITE / name for name in PAGES if not name.startswith("source/")}
-
-
-def test_old_addresses_redirect(page):
-    for old, new in REDIRECTS.items():
-        (to,) = re.findall(r'location.replace\("(.*?)"', (SITE / f"{old}.html").read_text("utf-8"))
-        assert urljoin(old, to) == f"{new}.html" and f"{new}.html" in PAGES, old
-    page.goto("14_elbo.html#when-it-is-tight", wait_until="commit")
-    page.wait_for_url("theory/elbo.html#when-it-is-tight")
-    expect(page.locator(":target > h2")).to_be_in_viewport()
 
 
 def test_a_download_runs_on_the_data_that_comes_with_it(page, tmp_path):

@@ -196,8 +196,6 @@ def test_a_module_made_outside_build_is_refused_on_saving():
 
 
 def test_slips_in_a_class_are_refused_as_it_is_defined():
-    with pytest.raises(TypeError, match="The hook is named step"):
-        type("Slip", (rl.ES,), {"_step": lambda self, found: 0})
     with pytest.raises(TypeError, match=r"subclass of ES\.Settings"):
         type("Slip", (rl.ES,), {"Settings": rl.Settings})
 

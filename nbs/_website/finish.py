@@ -1,7 +1,6 @@
-"""Finish the site that Quarto wrote to _docs/: add downloads and redirects, and mend the pages. Run by `make docs`."""
+"""Finish the site that Quarto wrote to _docs/: add downloads, and mend the pages. Run by `make docs`."""
 
 import json
-import posixpath
 import re
 import tomllib
 import zipfile
@@ -26,15 +25,6 @@ MATHML = {
     ">\N{COMBINING TILDE}</mo>": ' stretchy="false">\N{SMALL TILDE}</mo>',
     ">\N{COMBINING CIRCUMFLEX ACCENT}</mo>": ' stretchy="false">\N{MODIFIER LETTER CIRCUMFLEX ACCENT}</mo>',
 }
-REDIRECT = """<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<title>Moved</title>
-<script>location.replace("{to}" + location.search + location.hash)</script>
-<noscript><meta http-equiv="refresh" content="0; url={to}"></noscript>
-<a href="{to}">This page has moved.</a>
-</html>
-"""
 
 
 def tracked(folder: Path, pattern: str) -> list[Path]:
@@ -111,10 +101,6 @@ def main() -> None:
     for source in tracked(NBS, "*.ipynb"):
         page = SITE / source.relative_to(NBS).with_suffix(".html")
         page.write_text(mend(page.read_text("utf-8"), source, write_download(source)), "utf-8")
-    for old, new in tomllib.loads((HERE / "redirects.toml").read_text("utf-8")).items():
-        page = SITE / f"{old}.html"
-        page.parent.mkdir(parents=True, exist_ok=True)
-        page.write_text(REDIRECT.format(to=posixpath.relpath(f"/{new}.html", posixpath.dirname(f"/{old}"))), "utf-8")
 
 
 if __name__ == "__main__":

@@ -102,6 +102,8 @@ class Agent(Stateful, ABC, Generic[S]):
     unsaved: ClassVar[tuple[str, ...]] = ("task", "updating", "_learning", "_rescore", "_origin")
     unsaved += ("_recipes", "_runners", "_interrupts", "_objects")
 
+    _learning: bool  # Inside `learn`, where `best` evaluates nothing
+
     env = _EnvArgument()
     env_kwargs = _EnvArgument()
     eval_env = _EnvArgument()
@@ -388,7 +390,7 @@ class Agent(Stateful, ABC, Generic[S]):
         self.env_steps = 0
         self.inexact_resumes: list[int] = []  # The steps at which an episode in progress could not be restored
         self.updating = False  # Still true after an update that was cut short
-        self._learning: bool = False
+        self._learning = False
         self._rescore = False
         self._changes: list[dict[str, Any]] = []
         self._origin: Any = None  # The mark of the run that it belongs to

@@ -21,16 +21,11 @@ if TYPE_CHECKING:
 AGENTS: dict[str, type["Agent[Any]"]] = {}  # Every agent class defined so far, by name; the newest counts
 BUILT_IN: dict[str, type["Agent[Any]"]] = {}
 
-_HOOKS = {"_policy": "current_policy", "_sample": "sample_outputs", "_improve": "update_actor"}
-_HOOKS |= {f"_{name}": name for name in ("build", "collect", "update", "perturb", "move", "step", "explore")}
 _ARGUMENTS = {"agent", "env", "eval_env", "preset", "steps", "out", "checkpoint_every", "progress", "callback"}
 _ARGUMENTS |= {"track", "allow_changes", "init"}
 
 
 def _check(cls: type["Agent[Any]"]) -> None:
-    for slip, hook in _HOOKS.items():
-        if slip in vars(cls) and hook not in vars(cls) and hasattr(cls, hook):
-            raise TypeError(f"{cls.__name__}.{slip} would never be called as a hook. The hook is named {hook}.")
     fields = getattr(cls.Settings, "model_fields", {}).keys()
     for parent in cls.__bases__:
         if not getattr(parent, "Settings", Settings).model_fields.keys() <= fields:

@@ -107,9 +107,9 @@ NO_EFFECT = "No effect here"
 
 def _group(cls: type[Settings], name: str) -> str:
     for parent in cls.__mro__:
-        declared = getattr(parent, "__pydantic_fields__", {}).get(name)
-        if declared and (declared.json_schema_extra or {}).get("group"):
-            return str(declared.json_schema_extra["group"])
+        declared = parent.model_fields.get(name) if issubclass(parent, Settings) else None
+        if declared and isinstance(extra := declared.json_schema_extra, dict) and extra.get("group"):
+            return str(extra["group"])
     return MAIN
 
 

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from reprlib import repr as short
+from textwrap import shorten
 from typing import Any, cast
 
 import pandas as pd
@@ -172,6 +172,10 @@ def _new_record(run: Run, resolved: Settings) -> dict[str, Any]:
     }
 
 
+def _short(value: Any) -> str:
+    return shorten(repr(value), 300)
+
+
 def check_folder(run: Run, resolved: Settings) -> dict[str, Any]:
     "The folder's record, with any changes that are allowed; or a new one. Refuses a folder that holds another run."
     now = _new_record(run, resolved)
@@ -195,7 +199,7 @@ def check_folder(run: Run, resolved: Settings) -> dict[str, Any]:
     played, pieces = differences(record, now)
     settings = [name for name in changed if name in ("agent", "preset", *cls.Settings.model_fields)]
     harmless = set(settings) <= set(adjustable(cls.Settings)) and not played
-    causes = [f"{name} is {short(before.get(name))} there, not {short(after.get(name))}" for name in changed]
+    causes = [f"{name} is {_short(before.get(name))} there, not {_short(after.get(name))}" for name in changed]
     causes += [f"{role} plays differently from the same seeds and actions" for role in played]
     causes = causes or [f"{name} has changed" for name in pieces]
     if causes and not (harmless and run.allow_changes):

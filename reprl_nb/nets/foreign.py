@@ -45,9 +45,9 @@ def _is_export(module: Any) -> bool:
 
 def _is_model(policy: Any) -> bool:
     "Whether it has Stable-Baselines3's `predict`, as our own agents and policies do."
-    if not hasattr(policy, "predict"):
+    if (predict := getattr(policy, "predict", None)) is None:
         return False
-    return not isinstance(policy, nn.Module) or "deterministic" in inspect.signature(policy.predict).parameters
+    return not isinstance(policy, nn.Module) or "deterministic" in inspect.signature(predict).parameters
 
 
 def is_foreign_network(policy: Any) -> bool:

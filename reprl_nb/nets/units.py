@@ -100,7 +100,7 @@ class ReturnScale(Stateful):
             self.sums = sums[step] * ~over
         self.count += sums.size
         self.mean_square += float(np.square(sums).mean() - self.mean_square) * (sums.size / self.count)
-        return rewards / self.unit
+        return np.asarray(rewards / self.unit)
 
     def in_task_units(self, values: Any) -> Any:
         return self.unit * values + (self.origin and self.origin / (1 - self.gamma))

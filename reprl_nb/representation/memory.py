@@ -7,6 +7,7 @@ __all__ = ['inner_returns', 'Steps', 'Transitions', 'Played', 'scale_of', 'Memor
 
 # %% ../../nbs/source/representation/memory.ipynb #imports
 import math
+from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -64,24 +65,24 @@ class Transitions(Stateful):
             self.settings.gamma == 1 and self.time_limit > 0
         )
 
-    def add(self, episodes: list[Episode], reward_shift: float = 0.0) -> None:
-        "Store a round. `reward_shift` is given back to its rewards."
+    def add(self, episodes: list[Episode]) -> None:
+        "Store a round."
         self.newest = sum(map(len, episodes))
         self.time_limit = max([self.time_limit, *(len(episode) for episode in episodes if episode.truncated)])
         if episodes:
             obs = np.concatenate([episode.obs for episode in episodes])
             actions = self.spaces.to_unit(np.concatenate([episode.actions for episode in episodes]))
-            rest = np.concatenate([self._look_ahead(episode, reward_shift) for episode in episodes])
+            rest = np.concatenate([self._look_ahead(episode) for episode in episodes])
             self.normaliser.update(obs)
             self.buffer.extend(torch.from_numpy(np.hstack([obs, actions, rest], dtype=np.float32)))
 
-    def _look_ahead(self, episode: Episode, reward_shift: float) -> Array:
+    def _look_ahead(self, episode: Episode) -> Array:
         "For each step: its time, its rewards, how far ahead its next state is, and that state's discount."
         n = self.settings.td_steps
         gamma = self.settings.gamma
         time = np.arange(len(episode))
         left = len(episode) - time
-        rewards = np.convolve(episode.rewards + reward_shift, gamma ** np.arange(n)[::-1])[n - 1 :]
+        rewards = np.convolve(episode.rewards, gamma ** np.arange(n)[::-1])[n - 1 :]
         goes_on = (left > n) | (episode.truncated and not self.timed)
         return np.stack([time, rewards, np.minimum(n, left - 1), gamma ** np.minimum(n, left) * goes_on], 1)
 
@@ -136,13 +137,14 @@ class Memory(Stateful):
             discounted = [episode.rewards @ self.settings.gamma ** np.arange(len(episode)) for episode in episodes]
             targets = np.reshape(discounted, (-1, len(policies))).mean(0)[:, None]
         reward_shift = getattr(self.settings, "reward_shift", 0.0)
+        earned = [replace(episode, rewards=episode.rewards + reward_shift) for episode in episodes]  # The task's own
         if self.for_critic:
-            self.transitions.add(episodes, reward_shift)
+            self.transitions.add(earned)
         probes = self.probes
         self.mean_return = float(returns.mean())
         if episodes:
             self.mean_length = sum(map(len, episodes)) / len(episodes)
-            self.mean_return += reward_shift * self.mean_length
+            self.mean_return = float(np.mean([episode.rewards.sum() for episode in earned]))
             chosen = [episodes[row] for row in self.rng.integers(len(episodes), size=PROBES)]
             probes = np.array([episode.obs[self.rng.integers(len(episode))] for episode in chosen])
         self.store(policies, targets, starts, probes)

@@ -87,42 +87,47 @@ def _reads_only(encoder: Part, like: Policies) -> bool:
             readable.append(layout)
     return readable == [like.layout]
 
+# %% ../../nbs/source/representation/representations.ipynb #returns
+class _Minibatch(NamedTuple):
+    params: Tensor
+    starts: Tensor
+    targets: Tensor  # Standardised
 
-class _Reader(Representation):
-    "Puts the memory in the form that an encoder reads."
+# %% ../../nbs/source/representation/representations.ipynb #returns-returnsrepresentation
+class ReturnsRepresentation(Representation):
+    "An encoder, fitted to the returns of the remembered policies."
 
-    settings: BanditSettings
-    layout: Layout
-    biases: bool
-    spread: float
-    limit: float
+    unsaved = ("limit", "spread", "_frame", "biases")
 
-    def _context(self) -> Context:
-        played = [self._params(played["params"], played["scale"]) for played in self.memory.rounds]
-        probes = self._states(self.memory.probes)
-        if self.settings.relative:
-            return Context(played[-1].mean(0), self.spread, probes, self.limit, played)
-        return Context(torch.zeros_like(played[-1][0]), 1.0, probes, self.limit, played)
+    def __init__(self, memory: Memory, like: Policies, spread: float, rng: np.random.Generator) -> None:
+        self.memory = memory
+        self.settings = memory.settings
+        self.layout = like.layout
+        self.limit = 1.0 if like.spaces.bounded and not like.spaces.discrete else math.inf
+        self.spread = spread  # ν
+        self.rng = rng
+        self._frame: tuple[Context, Tensor | float] | None = None  # The context and the features' origin
+        if self.settings.encoder == "kernel" and not self.settings.encoder_hidden:
+            raise ValueError("The kernel encoder takes its number of features from encoder_hidden, which is empty.")
+        self.biases = like.layout.bias or not _reads_only(self.settings.encoder, like)
+        self._new_model()
+        self.dim = self.model.latent
 
-    def _params(self, params: Tensor, scale: Tensor) -> Tensor:
-        "Policies as the model reads them: under the newest round's normaliser."
-        now = self._tensor(self.memory.rounds[-1]["scale"])
-        then = self._tensor(scale) if self.settings.relative else now
-        params = renormalise(self.layout, self._tensor(params), then, now)
-        return params if self.biases else without_biases(replace(self.layout, bias=True), params)
-
-    def _states(self, states: Array | Tensor) -> Tensor:
-        mean, std = self._tensor(self.memory.rounds[-1]["scale"])
-        return (self._tensor(states) - mean) / std if states.shape[-1] else self._tensor(states)
-
-    def _tensor(self, values: Any) -> Tensor:
-        return torch.as_tensor(values, dtype=torch.float32, device=self.settings.device)
-
-# %% ../../nbs/source/representation/representations.ipynb #encoding
-class _Encoding(_Reader):
-    model: ValueModel
-    rng: np.random.Generator
-    _frame: tuple[Context, Tensor | float] | None  # The context and the features' origin
+    def fit(self, policy: Policies) -> Evidence:
+        settings = self.settings
+        self._frame = None
+        context = self._context()
+        if settings.restart:
+            self._new_model()
+        batches = self._minibatches(context)
+        for batch in batches if settings.restart else batches[-1:]:  # A fresh encoder has seen none of them
+            observe(self.model.encoder, batch.params.mean(0))
+        self._train(batches, context)
+        for batch in batches:
+            with torch.no_grad():
+                z = self._centred(self._latent(*self.model(batch.params, batch.starts, context)))
+            yield z.flatten(0, 1).cpu().numpy(), batch.targets.flatten().cpu().numpy()
+        self._frame = self._find_frame(context)
 
     def features(self, params: Tensor, scale: Tensor, draw: bool = False) -> Tensor:
         self._frame = self._frame or self._find_frame(self._context())
@@ -151,48 +156,6 @@ class _Encoding(_Reader):
     def _centred(self, z: Tensor) -> Tensor:
         return z - z.mean((0, 1)) if self.settings.relative else z
 
-# %% ../../nbs/source/representation/representations.ipynb #returns
-class _Minibatch(NamedTuple):
-    params: Tensor
-    starts: Tensor
-    targets: Tensor  # Standardised
-
-# %% ../../nbs/source/representation/representations.ipynb #returns-returnsrepresentation
-class ReturnsRepresentation(_Encoding):
-    "An encoder, fitted to the returns of the remembered policies."
-
-    unsaved = ("limit", "spread", "_frame", "biases")
-
-    def __init__(self, memory: Memory, like: Policies, spread: float, rng: np.random.Generator) -> None:
-        self.memory = memory
-        self.settings = memory.settings
-        self.layout = like.layout
-        self.limit = 1.0 if like.spaces.bounded and not like.spaces.discrete else math.inf
-        self.spread = spread  # ν
-        self.rng = rng
-        self._frame = None
-        if self.settings.encoder == "kernel" and not self.settings.encoder_hidden:
-            raise ValueError("The kernel encoder takes its number of features from encoder_hidden, which is empty.")
-        self.biases = like.layout.bias or not _reads_only(self.settings.encoder, like)
-        self._new_model()
-        self.dim = self.model.latent
-
-    def fit(self, policy: Policies) -> Evidence:
-        settings = self.settings
-        self._frame = None
-        context = self._context()
-        if settings.restart:
-            self._new_model()
-        batches = self._minibatches(context)
-        for batch in batches if settings.restart else batches[-1:]:  # A fresh encoder has seen none of them
-            observe(self.model.encoder, batch.params.mean(0))
-        self._train(batches, context)
-        for batch in batches:
-            with torch.no_grad():
-                z = self._centred(self._latent(*self.model(batch.params, batch.starts, context)))
-            yield z.flatten(0, 1).cpu().numpy(), batch.targets.flatten().cpu().numpy()
-        self._frame = self._find_frame(context)
-
     def noise_std(self, posterior: RidgePosterior) -> float:
         learnt = not (self.settings.restart or self.model.direct)
         return self.model.log_noise.exp().item() if learnt else posterior.noise_std
@@ -214,7 +177,7 @@ class ReturnsRepresentation(_Encoding):
             )
             features = feature_count(encoder.cpu(), layout, _blank(layout))
             model = ValueModel(encoder, features, settings.latent, start_dim, settings.variational)
-        self.model = model.to(settings.device)
+        self.model: ValueModel = model.to(settings.device)
         self.optimiser = torch.optim.Adam([{"params": self.model.parameters()}], settings.encoder_lr, fused=True)
 
     def _minibatches(self, context: Context) -> list[_Minibatch]:
@@ -244,3 +207,24 @@ class ReturnsRepresentation(_Encoding):
                     torch.autograd.backward(loss)
                     self.optimiser.step()
         self.model.eval()
+
+    def _context(self) -> Context:
+        played = [self._params(played["params"], played["scale"]) for played in self.memory.rounds]
+        probes = self._states(self.memory.probes)
+        if self.settings.relative:
+            return Context(played[-1].mean(0), self.spread, probes, self.limit, played)
+        return Context(torch.zeros_like(played[-1][0]), 1.0, probes, self.limit, played)
+
+    def _params(self, params: Tensor, scale: Tensor) -> Tensor:
+        "Policies as the model reads them: under the newest round's normaliser."
+        now = self._tensor(self.memory.rounds[-1]["scale"])
+        then = self._tensor(scale) if self.settings.relative else now
+        params = renormalise(self.layout, self._tensor(params), then, now)
+        return params if self.biases else without_biases(replace(self.layout, bias=True), params)
+
+    def _states(self, states: Array | Tensor) -> Tensor:
+        mean, std = self._tensor(self.memory.rounds[-1]["scale"])
+        return (self._tensor(states) - mean) / std if states.shape[-1] else self._tensor(states)
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self.settings.device)

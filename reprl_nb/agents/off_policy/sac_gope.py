@@ -15,7 +15,7 @@ from .replay_loop import Diagnostics
 from .sac import SAC, SACSettings
 from ...core.settings import setting
 from ...experience.replay import Actors, Batch
-from ...nets.gradients import backward_critic_loss, backward_soft_actor_loss, squashed_gaussian
+from ...nets.gradients import backward_soft_actor_loss, squashed_gaussian
 
 # %% ../../../nbs/source/agents/off_policy/sac_gope.ipynb #agent
 class SACGOPESettings(SACSettings, GOPESettings):
@@ -32,19 +32,7 @@ class SACGOPE(GOPE, SAC):
     stored_actors = 1
 
     def train_step(self) -> Diagnostics:
-        settings = self.settings
-        t = self.updates - 1
-        if t % settings.mask_every == 0:
-            self.embedding.observe(self.actor.params[0])  # LPE-DM renews its mask
-        if settings.policy_buffer and t % settings.store_every == 0:
-            self.store_policy()
-
-        # Value learning of past policies
-        if settings.policy_buffer and t % settings.past_every == 0:
-            self.update_critics(self.sample_batch(), self.sample_actors())
-            self.update_targets()
-
-        # Value learning of the current policy
+        self.learn_past_policies()
         batch = self.sample_batch()
         diagnostics = self.update_critics(batch)
 
@@ -63,15 +51,6 @@ class SACGOPE(GOPE, SAC):
         soft_value = next_value - self.log_temperature.exp() * log_prob
         y: Tensor = batch.reward + self.settings.gamma * (1 - batch.terminated) * soft_value
         return y
-
-    def update_critics(self, batch: Batch, actors: Actors | None = None) -> Diagnostics:
-        "One step of the critics and the encoder on the critic loss."
-        y = self.td_target(batch, actors)
-        shift = self.embedding.shift(actors or self.current, train=True)
-        critic_loss = backward_critic_loss(self.critics, batch.obs, batch.action, y, shift)
-        self.critics.step()
-        self.embedding.step()
-        return {"critic_loss": critic_loss, "td_target": y.mean()}
 
     def update_actor(self, batch: Batch) -> Tensor:
         temperature = self.log_temperature.exp()

@@ -14,7 +14,7 @@ from .gope import GOPE, GOPE_PAPER, GOPESettings
 from .replay_loop import Diagnostics
 from .td3 import TD3, TD3Settings
 from ...experience.replay import Actors, Batch
-from ...nets.gradients import backward_actor_loss, backward_critic_loss
+from ...nets.gradients import backward_actor_loss
 
 # %% ../../../nbs/source/agents/off_policy/td3_gope.ipynb #agent
 class TD3GOPESettings(TD3Settings, GOPESettings):
@@ -29,24 +29,11 @@ class TD3GOPE(GOPE, TD3):
     stored_actors = 2
 
     def train_step(self) -> Diagnostics:
-        settings = self.settings
-        t = self.updates - 1
-        if t % settings.mask_every == 0:
-            self.embedding.observe(self.actor.params[0])  # LPE-DM renews its mask
-        if settings.policy_buffer and t % settings.store_every == 0:
-            self.store_policy()
-
-        # Value learning of past policies
-        if settings.policy_buffer and t % settings.past_every == 0:
-            self.update_critics(self.sample_batch(), self.sample_actors())
-            self.critics.soft_update(settings.tau)
-            self.embedding.soft_update(settings.tau)
-
-        # Value learning of the current policy
+        self.learn_past_policies()
         batch = self.sample_batch()
         diagnostics = self.update_critics(batch)
 
-        if self.updates % settings.actor_every == 0:
+        if self.updates % self.settings.actor_every == 0:
             with self.generalisation(batch, diagnostics):
                 self.update_actor(batch)
                 self.update_targets()
@@ -60,15 +47,6 @@ class TD3GOPE(GOPE, TD3):
         next_value = self.critics.target_values(batch.next_obs, next_action, shift).amin(0)
         y: Tensor = batch.reward + self.settings.gamma * (1 - batch.terminated) * next_value
         return y
-
-    def update_critics(self, batch: Batch, actors: Actors | None = None) -> Diagnostics:
-        "One step of the critics and the encoder on the critic loss."
-        y = self.td_target(batch, actors)
-        shift = self.embedding.shift(actors or self.current, train=True)
-        critic_loss = backward_critic_loss(self.critics, batch.obs, batch.action, y, shift)
-        self.critics.step()
-        self.embedding.step()
-        return {"critic_loss": critic_loss, "td_target": y.mean()}
 
     def update_actor(self, batch: Batch) -> None:
         backward_actor_loss(self.actor, self.critics, batch.obs, self.embedding.shift(self.current))

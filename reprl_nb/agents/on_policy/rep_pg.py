@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import PositiveInt
 from torch import Tensor
 
-from ..inspection import ShowsBandit
+from ..inspection import ShowsRepresentation
 from .ppo import PAPER, OnPolicy, PPOSettings, Rollout
 from ...core.settings import Part, setting
 from ...core.spaces import Array
@@ -55,7 +55,7 @@ class RepPGSettings(PPOSettings, BanditSettings):
         return super().array_bytes(obs_dim, action_dim) | {"starts": 4 * self.starts * (obs_dim + 1000)}
 
 # %% ../../../nbs/source/agents/on_policy/rep_pg.ipynb #agent-reppg
-class RepPG(OnPolicy[RepPGSettings], ShowsBandit[RepPGSettings]):
+class RepPG(OnPolicy[RepPGSettings], ShowsRepresentation[RepPGSettings]):
     "Representation-driven policy gradient (RepRL, Algorithm 6)."
 
     Settings = RepPGSettings

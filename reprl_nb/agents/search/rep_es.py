@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ..inspection import ShowsBandit
+from ..inspection import ShowsRepresentation
 from .es import ES, ESSettings, RandomSearch
 from .policy_search import Population, Round
 from ...core.settings import Part, needs, require_named, setting
@@ -123,7 +123,7 @@ _PAPER = {"encoder": "mlp", "target": "inner", "inner_samples": 8, "kl_weight": 
 _AUTHORS = {"encoder": "authors", "target": "discounted", "kl_weight": 0.001, "slope": "exact"}
 
 # %% ../../../nbs/source/agents/search/rep_es.ipynb #agent
-class RepES(RandomSearch[RepESSettings], ShowsBandit[RepESSettings]):
+class RepES(RandomSearch[RepESSettings], ShowsRepresentation[RepESSettings]):
     "Representation-driven evolution strategies (RepRL, Algorithm 5), by default on a critic's features."
 
     Settings = RepESSettings

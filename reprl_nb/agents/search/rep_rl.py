@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
-from ..inspection import ShowsBandit
+from ..inspection import ShowsRepresentation
 from .es import RandomSearch
 from .policy_search import PolicySearch, Population, Round, SearchSettings
 from ..starts import Start
@@ -41,7 +41,7 @@ class RepRLSettings(SearchSettings, BanditSettings):
         return super().array_bytes(obs_dim, action_dim) | {"choices times episodes": population}
 
 # %% ../../../nbs/source/agents/search/rep_rl.ipynb #agent-reprl
-class RepRL(PolicySearch[RepRLSettings], ShowsBandit[RepRLSettings]):
+class RepRL(PolicySearch[RepRLSettings], ShowsRepresentation[RepRLSettings]):
     "Representation-driven reinforcement learning, with the bandit's hard choice (RepRL, Algorithm 1)."
 
     Settings = RepRLSettings
