@@ -108,24 +108,24 @@ website:
               - source/experience/chunks.ipynb
           - section: Representation
             contents:
-              - source/representation/bandits.ipynb
-              - source/representation/encoders.ipynb
-              - source/representation/simple_encoders.ipynb
-              - source/representation/lpe.ipynb
-              - source/representation/dws.ipynb
-              - source/representation/encoder_table.ipynb
-              - source/representation/value_model.ipynb
-              - source/representation/bandit_settings.ipynb
-              - source/representation/memory.ipynb
-              - source/representation/representations.ipynb
-              - source/representation/critic.ipynb
-              - source/representation/authors.ipynb
-              - source/representation/decision_sets.ipynb
-              - source/representation/policy_bandit.ipynb
-              - source/representation/skill.ipynb
-              - source/representation/occupancy.ipynb
-              - source/representation/novelty.ipynb
-              - source/representation/embedding.ipynb
+              - source/representation/bandit/bandits.ipynb
+              - source/representation/encoders/contract.ipynb
+              - source/representation/encoders/simple_encoders.ipynb
+              - source/representation/encoders/lpe.ipynb
+              - source/representation/encoders/dws.ipynb
+              - source/representation/encoders/encoder_table.ipynb
+              - source/representation/encoders/value_model.ipynb
+              - source/representation/bandit/bandit_settings.ipynb
+              - source/representation/bandit/memory.ipynb
+              - source/representation/encoders/representations.ipynb
+              - source/representation/encoders/critic.ipynb
+              - source/representation/encoders/authors.ipynb
+              - source/representation/bandit/decision_sets.ipynb
+              - source/representation/bandit/policy_bandit.ipynb
+              - source/representation/bandit/skill.ipynb
+              - source/representation/bandit/occupancy.ipynb
+              - source/representation/bandit/novelty.ipynb
+              - source/representation/encoders/embedding.ipynb
           - section: What agents share
             contents:
               - source/agents/history.ipynb
@@ -159,23 +159,23 @@ website:
               - source/agents/off_policy/sac_gope.ipynb
           - section: The lab
             contents:
-              - source/lab/naming.ipynb
-              - source/lab/folders.ipynb
-              - source/lab/run_identity.ipynb
-              - source/lab/tracking.ipynb
-              - source/lab/runs.ipynb
-              - source/lab/study_files.ipynb
-              - source/lab/tables.ipynb
-              - source/lab/curves.ipynb
-              - source/lab/workers.ipynb
-              - source/lab/studies.ipynb
-              - source/lab/intervals.ipynb
-              - source/lab/statistics.ipynb
-              - source/lab/plots.ipynb
-              - source/lab/comparison_plots.ipynb
-              - source/lab/films.ipynb
-              - source/lab/latex.ipynb
-              - source/lab/report.ipynb
-              - source/lab/demo.ipynb
-              - source/lab/command_line.ipynb
+              - source/lab/running/naming.ipynb
+              - source/lab/running/folders.ipynb
+              - source/lab/running/run_identity.ipynb
+              - source/lab/running/tracking.ipynb
+              - source/lab/running/runs.ipynb
+              - source/lab/running/study_files.ipynb
+              - source/lab/analysis/tables.ipynb
+              - source/lab/analysis/curves.ipynb
+              - source/lab/running/workers.ipynb
+              - source/lab/running/studies.ipynb
+              - source/lab/analysis/intervals.ipynb
+              - source/lab/analysis/statistics.ipynb
+              - source/lab/analysis/plots.ipynb
+              - source/lab/analysis/comparison_plots.ipynb
+              - source/lab/analysis/films.ipynb
+              - source/lab/analysis/latex.ipynb
+              - source/lab/analysis/report.ipynb
+              - source/lab/cli/demo.ipynb
+              - source/lab/cli/command_line.ipynb
               - source/main.ipynb

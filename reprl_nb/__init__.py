@@ -37,13 +37,12 @@ from .envs.sparse import SparseReward
 from .envs.tabular import MDP
 from .experience.replay import Batch
 from .experience.rollouts import Episode
-from .lab.comparison_plots import plot_differences, plot_iqm, plot_profiles
-from .lab.curves import align, read_curves
-from .lab.films import record
-from .lab.plots import plot_curves, plot_history
-from .lab.report import report
-from .lab.runs import train
-from reprl_nb.lab.statistics import (
+from .lab.analysis.comparison_plots import plot_differences, plot_iqm, plot_profiles
+from .lab.analysis.curves import align, read_curves
+from .lab.analysis.films import record
+from .lab.analysis.plots import plot_curves, plot_history
+from .lab.analysis.report import report
+from reprl_nb.lab.analysis.statistics import (
     compare,
     final_returns,
     iqm,
@@ -52,17 +51,18 @@ from reprl_nb.lab.statistics import (
     probability_of_improvement,
     summarise,
 )
-from .lab.studies import StudyError, run_study
-from .lab.study_files import Study, Task, Variant
+from .lab.running.runs import train
+from .lab.running.studies import StudyError, run_study
+from .lab.running.study_files import Study, Task, Variant
 from .nets.layout import Layout
 from .nets.policies import Policies
-from .representation.bandits import OFUL, RidgePosterior, Thompson
-from .representation.decision_sets import Search
-from .representation.dws import DWS
-from .representation.encoders import Context
-from .representation.lpe import LPE
-from .representation.simple_encoders import KernelEncoder, MLPEncoder, ProbeEncoder
-from .representation.value_model import ValueModel
+from .representation.bandit.bandits import OFUL, RidgePosterior, Thompson
+from .representation.bandit.decision_sets import Search
+from .representation.encoders.contract import Context
+from .representation.encoders.dws import DWS
+from .representation.encoders.lpe import LPE
+from .representation.encoders.simple_encoders import KernelEncoder, MLPEncoder, ProbeEncoder
+from .representation.encoders.value_model import ValueModel
 
 # %% ../nbs/source/package.ipynb #names
 __version__ = "0.1.0"

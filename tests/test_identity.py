@@ -229,7 +229,7 @@ def test_a_damaged_curve_is_rebuilt(damage):
 
 def test_mixed_versions_are_named_in_the_report(monkeypatch):
     study(1)
-    monkeypatch.setattr("reprl_nb.lab.folders._our_code", lambda: "edited")
+    monkeypatch.setattr("reprl_nb.lab.running.folders._our_code", lambda: "edited")
     study(2)
     with pytest.warns(UserWarning, match="Mixed versions.*code edited.*seed 1"):
         rl.report("study")

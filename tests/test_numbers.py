@@ -13,7 +13,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from toys import AGENTS, Point, Sampled, Valve, make
 
 import reprl_nb as rl
-from reprl_nb.lab.command_line import main
+from reprl_nb.lab.cli.command_line import main
 
 Sloped = partial(Valve, slope=0.4)
 

@@ -16,7 +16,7 @@ from torch import nn
 from toys import AGENTS, Point, small
 
 import reprl_nb as rl
-from reprl_nb.lab.command_line import main
+from reprl_nb.lab.cli.command_line import main
 
 
 @pytest.mark.filterwarnings("error", "ignore:.* has no effect here")  # No attribute of ours is left out of a checkpoint

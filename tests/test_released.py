@@ -13,7 +13,7 @@ from released import FORMAT_1, RUNS, STUDY, flags, interface, label, outcome
 from toys import AGENTS, ES_FAMILY, ON_POLICY, VARIANTS, Point, encoder, make
 
 import reprl_nb as rl
-from reprl_nb.lab.command_line import main
+from reprl_nb.lab.cli.command_line import main
 
 DEFAULTS_THEN = {name: {"rescale": False} for name in AGENTS}
 DEFAULTS_THEN |= {name: {"rescale": False, "bias": False} for name in [*ES_FAMILY, "RepRL"]}

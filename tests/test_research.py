@@ -29,7 +29,7 @@ from toys import AGENTS, ES_FAMILY, OFF_POLICY, ON_POLICY, Point, Sampled, make,
 
 import reprl_nb as rl
 from reprl_nb.core.state import same_state
-from reprl_nb.lab.command_line import main
+from reprl_nb.lab.cli.command_line import main
 
 ANY_ACTIONS = [*ES_FAMILY, "RepRL", *ON_POLICY]
 OBS = np.random.default_rng(0).normal(size=(50, 2))

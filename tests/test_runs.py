@@ -11,7 +11,7 @@ import pytest
 from toys import Fragile, Point, encoder, small
 
 import reprl_nb as rl
-from reprl_nb.lab.command_line import main
+from reprl_nb.lab.cli.command_line import main
 
 
 def assert_same_run(folder, other):

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from toys import Point, small
 
 import reprl_nb as rl
-from reprl_nb.lab.command_line import main
-from reprl_nb.lab.study_files import slug
+from reprl_nb.lab.cli.command_line import main
+from reprl_nb.lab.running.study_files import slug
 
 OURS = sorted(Path(__file__).parent.parent.glob("nbs/results/*/*.toml"))
 STUDY = """
@@ -230,7 +230,7 @@ def test_recording_without_a_renderer_says_so():
 
 def test_a_broken_opengl_is_not_tried_twice(monkeypatch):
     tries = []
-    monkeypatch.setattr("reprl_nb.lab.films._NO_OPENGL", [])
+    monkeypatch.setattr("reprl_nb.lab.analysis.films._NO_OPENGL", [])
     monkeypatch.setattr("gymnasium.envs.mujoco.MujocoEnv.render", lambda env: tries.append(env) or 1 / 0)
     for _ in range(2):
         with pytest.raises(RuntimeError, match="MUJOCO_GL"):

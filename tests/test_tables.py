@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import reprl_nb as rl
-from reprl_nb.lab.intervals import improvement_interval, iqm_interval
+from reprl_nb.lab.analysis.intervals import improvement_interval, iqm_interval
 
 NAMES = ["agent", "env", "seed", "env_steps", "eval_return"]
 ROWS = [

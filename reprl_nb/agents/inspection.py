@@ -22,7 +22,7 @@ from ..core.spaces import Array
 from ..core.switches import usual_switches
 from ..core.threads import limit_threads
 from ..nets.policies import Policies
-from ..representation.policy_bandit import PolicyBandit
+from ..representation.bandit.policy_bandit import PolicyBandit
 
 # %% ../../nbs/source/agents/inspection.ipynb #gather
 def _gather(policies: Any, like: Policies) -> list[Policies]:

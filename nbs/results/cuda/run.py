@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 
 import reprl_nb as rl
-from reprl_nb.lab.folders import machine, write_record
+from reprl_nb.lab.running.folders import machine, write_record
 
 peer = runpy.run_path(str(Path(__file__).parent / "../sb3/run.py"))["peer"]
 

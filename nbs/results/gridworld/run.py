@@ -8,7 +8,7 @@ import pandas as pd
 
 import reprl_nb as rl
 from reprl_nb.envs.gridworld import CELLS, GOAL
-from reprl_nb.lab.folders import machine, write_record
+from reprl_nb.lab.running.folders import machine, write_record
 
 TASK, STEPS, EVERY = "GaussianGridWorld-v0", 500_000, 50_000
 SETS = ("policy", "history", "latent")

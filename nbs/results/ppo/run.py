@@ -11,7 +11,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import reprl_nb as rl
-from reprl_nb.lab.folders import machine, write_record
+from reprl_nb.lab.running.folders import machine, write_record
 
 TASKS = ["HalfCheetah-v5", "Hopper-v5", "Walker2d-v5", "Ant-v5"]
 

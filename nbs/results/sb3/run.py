@@ -12,7 +12,7 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.noise import NormalActionNoise
 
-from reprl_nb.lab.folders import machine, write_record
+from reprl_nb.lab.running.folders import machine, write_record
 
 TASK = "HalfCheetah-v5"
 

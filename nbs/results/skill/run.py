@@ -9,10 +9,10 @@ import pandas as pd
 import reprl_nb as rl
 from reprl_nb.core.spaces import Array
 from reprl_nb.core.threads import limit_threads
-from reprl_nb.lab.folders import machine, write_record
-from reprl_nb.representation.memory import inner_returns
-from reprl_nb.representation.policy_bandit import PolicyBandit
-from reprl_nb.representation.skill import skill
+from reprl_nb.lab.running.folders import machine, write_record
+from reprl_nb.representation.bandit.memory import inner_returns
+from reprl_nb.representation.bandit.policy_bandit import PolicyBandit
+from reprl_nb.representation.bandit.skill import skill
 
 TASK, ROUNDS = "HalfCheetah-v5", 30
 

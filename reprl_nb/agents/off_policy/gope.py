@@ -24,7 +24,7 @@ from ...core.spaces import Array
 from ...experience.replay import Actors, Batch, ReplayBuffer
 from ...nets.gradients import backward_critic_loss
 from ...nets.policies import Policies
-from ...representation.embedding import Embedding, EmbeddingSettings, NoEmbedding
+from ...representation.encoders.embedding import Embedding, EmbeddingSettings, NoEmbedding
 
 # %% ../../../nbs/source/agents/off_policy/gope.ipynb #settings
 PAST = "Past policies"

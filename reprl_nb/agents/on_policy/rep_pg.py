@@ -17,10 +17,10 @@ from ..inspection import ShowsRepresentation
 from .ppo import PAPER, OnPolicy, PPOSettings, Rollout
 from ...core.settings import Part, setting
 from ...core.spaces import Array
-from ...representation.bandit_settings import BANDIT, MEMORY, BanditSettings, kind_of
-from ...representation.encoders import PROBES
-from ...representation.policy_bandit import PolicyBandit
-from ...representation.skill import Forecasts
+from ...representation.bandit.bandit_settings import BANDIT, MEMORY, BanditSettings, kind_of
+from ...representation.bandit.policy_bandit import PolicyBandit
+from ...representation.bandit.skill import Forecasts
+from ...representation.encoders.contract import PROBES
 
 # %% ../../../nbs/source/agents/on_policy/rep_pg.ipynb #pull
 def pull(params: Tensor, anchor: Tensor, weight: float) -> Tensor:

@@ -19,10 +19,10 @@ from ...core.settings import Part, needs, require_named, setting
 from ...core.spaces import Array
 from ...core.state import Stateful
 from ...nets.normaliser import RangeNormaliser
-from ...representation.bandit_settings import BANDIT
-from ...representation.bandits import ChosenRule, RidgePosterior
-from ...representation.novelty import Novelty
-from ...representation.occupancy import Occupancy
+from ...representation.bandit.bandit_settings import BANDIT
+from ...representation.bandit.bandits import ChosenRule, RidgePosterior
+from ...representation.bandit.novelty import Novelty
+from ...representation.bandit.occupancy import Occupancy
 
 # %% ../../../nbs/source/agents/search/occupancy_es.ipynb #share
 class NoveltyShare(Stateful):

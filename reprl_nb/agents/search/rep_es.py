@@ -19,9 +19,9 @@ from ...core.settings import Part, needs, require_named, setting
 from ...core.spaces import Array
 from ...envs.gridworld import GRIDS
 from ...nets.policies import Policies
-from ...representation.bandit_settings import BanditSettings, Widths, kind_of
-from ...representation.policy_bandit import PolicyBandit
-from ...representation.skill import skill
+from ...representation.bandit.bandit_settings import BanditSettings, Widths, kind_of
+from ...representation.bandit.policy_bandit import PolicyBandit
+from ...representation.bandit.skill import skill
 
 # %% ../../../nbs/source/agents/search/rep_es.ipynb #gradient
 def bandit_gradient(

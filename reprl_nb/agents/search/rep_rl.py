@@ -17,9 +17,9 @@ from .policy_search import PolicySearch, Population, Round, SearchSettings
 from ..starts import Start
 from ...core.settings import Part, setting
 from ...core.spaces import Array
-from ...representation.bandit_settings import CRITIC, BanditSettings, kind_of
-from ...representation.policy_bandit import PolicyBandit
-from ...representation.skill import Forecasts
+from ...representation.bandit.bandit_settings import CRITIC, BanditSettings, kind_of
+from ...representation.bandit.policy_bandit import PolicyBandit
+from ...representation.bandit.skill import Forecasts
 
 # %% ../../../nbs/source/agents/search/rep_rl.ipynb #agent
 class RepRLSettings(SearchSettings, BanditSettings):
