@@ -160,3 +160,15 @@ def test_a_worker_in_another_folder_starts_from_the_callers_init(monkeypatch, tm
     with Elsewhere(1) as executor:
         curves = rl.run_study(study, "study", executor=executor, progress=False)
     assert curves.eval_return[0] == pytest.approx(rl.evaluate(source, 2).mean())
+
+
+def test_the_bipedal_walkers_episode_does_not_depend_on_the_one_before():
+    pytest.importorskip("Box2D")
+    agent = rl.PPO("BipedalWalker-v3", max_episode_steps=40)
+    with closing(gym.make("BipedalWalker-v3")) as stock, closing(rl.make_env("BipedalWalker-v3")) as ours:
+        played = []
+        for env in (stock, ours, ours, ours):
+            env.reset(seed=0)
+            played.append([env.step(np.sin([step, 2 * step, 3, 4]))[1] for step in range(60)])
+    assert played[1:] == played[:1] * 3
+    assert agent.learn(1).env_steps

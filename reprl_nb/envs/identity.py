@@ -22,7 +22,7 @@ from gymnasium.wrappers import TimeLimit
 from ..core.seeding import globally_seeded
 from ..core.spaces import Array, Spaces, same_space
 from .guards import start_episode, take_step
-from .make import Env, Recipe, env_name, layers_of, make_env
+from .make import MENDS, Env, Recipe, env_name, layers_of, make_env
 
 # %% ../../nbs/source/envs/identity.ipynb #trace
 def wander(env: Env, steps: int, seeds: Sequence[int] = (0, 1)) -> Iterator[tuple[Any, float, bool]]:
@@ -94,7 +94,8 @@ def _arguments(spec: EnvSpec) -> str:
 
 
 def _wrappers(spec: EnvSpec) -> list[str]:
-    return [wrapper.name for wrapper in spec.additional_wrappers if wrapper.name != "_ForgetLastAction"]
+    ours = [mend.__name__ for mend in MENDS.values()]
+    return [wrapper.name for wrapper in spec.additional_wrappers if wrapper.name not in ours]
 
 
 def known_id(env: Env, known: Container[str] = ()) -> str | None:
@@ -179,13 +180,18 @@ def _repeats_alone(layer: Env, steps: int) -> bool:
 # %% ../../nbs/source/envs/identity.ipynb #apart
 def require_apart(recipe: Recipe, other_recipe: Recipe) -> None:
     "Refuse copies that disturb one another."
+
+    def first_trace() -> Array:  # Of a new copy, since a simulator may remember its last episode
+        with closing(recipe()) as env:
+            return trace(env, 4)
+
+    alone = first_trace()
     with closing(recipe()) as one, closing(other_recipe()) as other:
         if one.unwrapped is other.unwrapped:
             raise ValueError("The environment function must make a new environment on each call, not return one.")
-        alone = trace(one, 4)
         meddling = wander(other, 2, range(2, 12))
         disturbed = trace(one, 4, between=lambda: next(meddling))
-        if not same_trace(alone, disturbed) and all(same_trace(alone, trace(one, 4)) for _ in range(10)):
+        if not same_trace(alone, disturbed) and all(same_trace(alone, first_trace()) for _ in range(10)):
             raise ValueError(
                 f"Copies of {env_name(one)} disturb one another. Give each its own simulator, data and np_random, "
                 "not a global or a default argument. Or use one at a time: eval_episodes=0, and for PPO envs=1."
