@@ -105,6 +105,7 @@ website:
               - source/experience/batched.ipynb
               - source/experience/stream.ipynb
               - source/experience/replay.ipynb
+              - source/experience/transitions.ipynb
               - source/experience/chunks.ipynb
           - section: Representation
             contents:
@@ -115,7 +116,6 @@ website:
               - source/representation/encoders/dws.ipynb
               - source/representation/encoders/encoder_table.ipynb
               - source/representation/encoders/value_model.ipynb
-              - source/representation/bandit/bandit_settings.ipynb
               - source/representation/bandit/memory.ipynb
               - source/representation/encoders/representations.ipynb
               - source/representation/encoders/critic.ipynb
@@ -131,11 +131,12 @@ website:
               - source/agents/history.ipynb
               - source/agents/starts.ipynb
               - source/agents/evaluation.ipynb
-              - source/agents/saving.ipynb
               - source/agents/migration.ipynb
+              - source/agents/saving.ipynb
               - source/agents/best.ipynb
               - source/agents/registry.ipynb
               - source/agents/base.ipynb
+              - source/agents/bandit_settings.ipynb
               - source/agents/inspection.ipynb
               - source/agents/check.ipynb
           - section: Search

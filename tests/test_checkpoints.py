@@ -31,7 +31,7 @@ def test_a_damaged_file_is_refused(saved, damage):
 
 
 def test_foreign_and_newer_files_are_refused(saved):
-    torch.save(torch.load("agent.pt") | {"version": 3}, "newer.pt")
+    torch.save(torch.load("agent.pt") | {"version": 4}, "newer.pt")
     torch.save(torch.nn.Linear(1, 1).state_dict(), "foreign.pt")
     with pytest.raises(rl.CheckpointError, match="Upgrade"):
         rl.load("newer.pt")

@@ -55,7 +55,8 @@ def test_the_critic_learns_known_values(terminates, gamma, value):
     settings = {"gamma": gamma, "td_steps": 1, "train_every": 1, "encoder_lr": 0.01, "eval_episodes": 0}
     critic = make("RepES", partial(Constant, terminates), **settings).learn(400).bandit.representation
     psi = critic._expected_psi(critic.params, critic.scale, critic.probes[:1], 0 * critic.probe_times[:1])
-    assert critic.network.value(psi).item() == pytest.approx(value, rel=0.08)
+    weights, biases = critic.network.layers[-1]
+    assert critic.value_scale.in_task_units(psi @ weights.mT + biases).item() == pytest.approx(value, rel=0.08)
 
 
 class Contrary(rl.RepES):

@@ -88,7 +88,7 @@ def test_the_paper_presets_are_fixed(name, released):
 def test_every_public_name_keeps_its_arguments():
     now = interface()
     for name, arguments in recorded("interface").items():
-        if name.endswith((".saved", ".chance")):  # No page for users showed these
+        if name.endswith((".saved", ".chance", ".older_files")):  # No page for users showed these
             continue
         if arguments[-1:] == ["settings"] == now[name][-1:]:  # New keywords go before **settings
             arguments = arguments[:-1]

@@ -10,6 +10,7 @@ from toys import AGENTS, Point, make
 import reprl_nb as rl
 from reprl_nb.agents.search.rep_es import bandit_gradient
 from reprl_nb.core.settings import MAIN, grouped
+from reprl_nb.core.threads import limit_threads
 from reprl_nb.nets import mlp
 
 
@@ -137,7 +138,12 @@ def test_an_agent_prints_a_few_main_settings_first_and_can_be_made_from_that(nam
 
 
 def test_the_fast_product_never_swallows_a_gradient(monkeypatch):
-    monkeypatch.setattr(mlp, "_ONEDNN", True)
+    monkeypatch.setattr(mlp, "_ZEN_5", True)
+    a, b = torch.randn(2, 2, 100, 100)
+    out = torch.zeros(2, 100, 100)
+    with limit_threads(1):
+        for found in mlp.product(a.mT, b), mlp.product(a.mT, b, out), out:
+            torch.testing.assert_close(found, a.mT @ b, atol=1e-4, rtol=0)
     agent = rl.TD3(Point, hidden=(128, 128), critic_hidden=(128, 128), batch_size=128, warmup_steps=5, eval_episodes=0)
     batch = agent.learn(5).sample_batch()
     agent.actor.minimise(lambda params: agent.critics(batch.obs, agent.actor(batch.obs, params)).mean())

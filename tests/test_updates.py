@@ -2,7 +2,6 @@
 
 import copy
 
-import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -171,9 +170,3 @@ def test_past_policies_are_the_agents_own_with_their_targets():
     pairs = zip(actors.params, actors.targets, strict=True)
     drawn = {(params.numpy().tobytes(), target.numpy().tobytes()) for params, target in pairs}
     assert len(drawn) > 1 and drawn < lived and all(params != target for params, target in drawn)
-
-
-def test_an_untested_pytorch_gets_the_same_run_from_public_calls(monkeypatch):
-    usual = make("SACGOPE").learn(40).policy.params
-    monkeypatch.setattr("reprl_nb.nets.adam.TESTED_TORCH", False)
-    np.testing.assert_array_equal(make("SACGOPE").learn(40).policy.params, usual)

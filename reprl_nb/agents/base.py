@@ -98,7 +98,6 @@ class Agent(Stateful, ABC, Generic[S]):
     Settings: type[S] = cast(Any, Settings)
     task_settings: ClassVar[dict[str, dict[str, Any]]] = {}  # By a task's id, the settings to use there
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
-    older_files: ClassVar[dict[str, Any]] = {}  # For a file that predates a setting, the value that it was trained with
     unsaved: ClassVar[tuple[str, ...]] = ("task", "updating", "_learning", "_rescore", "_origin")
     unsaved += ("_recipes", "_runners", "_interrupts", "_objects")
 

@@ -43,8 +43,6 @@ def register(cls: type["Agent[Any]"]) -> None:
         AGENTS[cls.__name__] = cls
     if is_built_in(cls):
         BUILT_IN[cls.__name__] = cls
-    inherited = [vars(parent).get("older_files", {}) for parent in reversed(cls.__mro__)]
-    cls.older_files = {name: value for files in inherited for name, value in files.items()}
 
 # %% ../../nbs/source/agents/registry.ipynb #find
 def class_in(content: dict[str, Any], asked: type, path: PathLike) -> Any:

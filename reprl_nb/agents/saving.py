@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+from .migration import older_settings
 from .starts import stored_spaces
 from ..core.checkpoints import CheckpointError, PathLike, storable, write_checkpoint
 from ..core.digest import digest, digests
@@ -195,7 +196,7 @@ def _settings(cls: type[A], stored: dict[str, Any], given: dict[str, Any], allow
         )
     on_cpu = {"device": "cpu"} if "device" in stored else {}
     finite = {name: value for name, value in stored.items() if not isinstance(value, float) or math.isfinite(value)}
-    return cls.older_files | finite | on_cpu | given  # Only a default can be infinite
+    return older_settings(cls) | finite | on_cpu | given  # Only a default can be infinite
 
 
 def _check_restored(agent: "Agent[Any]", stored: dict[str, Any]) -> None:

@@ -24,7 +24,7 @@ from ..nets.foreign import is_foreign_network, read_foreign
 from ..nets.layout import Layout, without_biases
 from ..nets.normaliser import Normaliser
 from ..nets.policies import Policies
-from ..nets.units import Units
+from ..nets.units import usable_scale
 
 # %% ../../nbs/source/agents/starts.ipynb #start
 @dataclass(frozen=True, eq=False)
@@ -118,9 +118,8 @@ def read_start(source: Any, spaces: Spaces, recipe: Recipe | None = None) -> Sta
     start = Start(policy, max(count, 1), policy)
     if start.normalised or not visited:
         return start
-    units = Units(spaces.obs_dim)
-    units.fit(np.array([spaces.flatten(obs) for obs in visited]), [])
-    return replace(start, fitted=policy.under(units.mean, units.std))
+    scale = usable_scale(np.array([spaces.flatten(obs) for obs in visited]))
+    return replace(start, fitted=policy.under(*scale))
 
 # %% ../../nbs/source/agents/starts.ipynb #gap
 def typical_observations(policy: Policies, rng: np.random.Generator, n: int) -> Array:

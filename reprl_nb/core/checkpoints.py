@@ -117,7 +117,7 @@ def _unpack(value: Any) -> Any:
 
 # %% ../../nbs/source/core/checkpoints.ipynb #format
 FORMAT = "reprl_nb checkpoint"
-VERSION = 2
+VERSION = 3
 
 
 class CheckpointError(ValueError):

@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from ..core.state import Stateful
-from .mlp import TESTED_TORCH
 
 # %% ../../nbs/source/nets/adam.ipynb #adam
 _DEFAULTS: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "amsgrad": False, "maximize": False}
@@ -36,11 +35,7 @@ class Adam(Stateful):
     def step(self, grad: Tensor) -> None:
         "Move the parameters against a gradient."
         tensors: Any = [self.params], [grad], [self.mean], [self.square], [], [self.steps]
-        if TESTED_TORCH:
-            self.steps += 1
-            torch._fused_adam_(*tensors, lr=self.lr, eps=self.eps, **_DEFAULTS)
-        else:
-            cast(Any, adam)(*tensors, fused=True, lr=self.lr, eps=self.eps, **_DEFAULTS)
+        cast(Any, adam)(*tensors, fused=True, lr=self.lr, eps=self.eps, **_DEFAULTS)
         self.calls += 1
         if self.calls % 100 == 0:
             for average in (self.mean, self.square):

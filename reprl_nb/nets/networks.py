@@ -6,7 +6,9 @@
 __all__ = ['Network', 'run_stack', 'Actor', 'Critics']
 
 # %% ../../nbs/source/nets/networks.ipynb #imports
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -21,19 +23,36 @@ from .mlp import Layers, forward, product
 class Network(Stateful):
     "`n` ReLU networks of one shape, their targets, and Adam."
 
-    unsaved = ("grad", "grads", "layers", "target_layers")
+    unsaved = ("grad", "grads", "layers", "target_layers", "_shapes")
 
     def __init__(
-        self, sizes: tuple[int, ...], n: int, lr: float, rng: np.random.Generator, device: str = "cpu"
+        self,
+        sizes: tuple[int, ...],
+        n: int,
+        lr: float,
+        rng: np.random.Generator,
+        device: str = "cpu",
+        layer_norm: bool = False,  # For `n=1`. Its gains and biases follow the layout's parameters
     ) -> None:
         self.layout = Layout(sizes, activation="relu")
-        self.params = torch.tensor(self.layout.init(rng, n), dtype=torch.float32, device=device)
+        widths = sizes[1:-1] if layer_norm else ()
+        norms = [np.repeat([[1, 0]], width, 1) for width in widths]
+        self.params = torch.tensor(np.hstack([self.layout.init(rng, n), *norms]), dtype=torch.float32, device=device)
         self.target = self.params.clone()
         self.grad = torch.zeros_like(self.params)
         self.optimiser = Adam(self.params, lr)
         self.layers = self.layout.layers(self.params)  # These three are views
         self.target_layers = self.layout.layers(self.target)
         self.grads = self.layout.layers(self.grad)
+        self._shapes = [(-1, *part.shape[1:]) for part in chain(*self.layers)]
+        self._shapes += [(width,) for width in widths for _ in range(2)]
+
+    def run(self, x: Tensor, params: Tensor, shift: Tensor | None = None) -> list[Tensor]:
+        "Each layer's input, and then the output, with these parameters."
+        pieces = params.split_with_sizes([abs(math.prod(shape)) for shape in self._shapes], 1)  # Quick to differentiate
+        parts = [piece.reshape(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
+        pairs = list(zip(parts[::2], parts[1::2], strict=True))
+        return run_stack(pairs[: len(self.layers)], x, shift, pairs[len(self.layers) :])
 
     def step(self) -> None:
         "Take one step of Adam against `grad`."
@@ -56,9 +75,11 @@ class Network(Stateful):
         self.target.lerp_(self.params, tau)
 
 
-def run_stack(layers: Layers, x: Tensor, shift: Tensor | None = None) -> list[Tensor]:
+def run_stack(
+    layers: Layers, x: Tensor, shift: Tensor | None = None, norms: Sequence[tuple[Tensor, Tensor]] = ()
+) -> list[Tensor]:
     "`forward` for a stack of ReLU networks that share their inputs."
-    return forward(layers, x.expand(len(layers[0][0]), -1, -1), "relu", shift, product)
+    return forward(layers, x.expand(len(layers[0][0]), -1, -1), "relu", shift, product, norms)
 
 # %% ../../nbs/source/nets/networks.ipynb #kinds
 class Actor(Network):
@@ -66,8 +87,8 @@ class Actor(Network):
 
     def __call__(self, obs: Tensor, params: Tensor | None = None) -> Tensor:
         "The outputs before any tanh, `(batch, outputs)`."
-        layers = self.layers if params is None else self.layout.layers(params)
-        return run_stack(layers, obs)[-1][0]
+        values = run_stack(self.layers, obs) if params is None else self.run(obs, params)
+        return values[-1][0]
 
     def target_outputs(self, obs: Tensor) -> Tensor:
         "The same, from the target."
@@ -75,15 +96,14 @@ class Actor(Network):
 
 
 class Critics(Network):
-    "Twin action-value networks."
+    "Action-value networks: twins, or a single one."
 
     def __call__(
         self, obs: Tensor, action: Tensor, params: Tensor | None = None, shift: Tensor | None = None
     ) -> Tensor:
-        "Q₁ and Q₂, `(2, batch, 1)`."
-        layers = self.layers if params is None else self.layout.layers(params)
-        return run_stack(layers, torch.cat([obs, action], 1), shift)[-1]
+        "Each one's Q, `(n, batch, 1)`."
+        return self.run(torch.cat([obs, action], 1), self.params if params is None else params, shift)[-1]
 
     def target_values(self, obs: Tensor, action: Tensor, shift: Tensor | None = None) -> Tensor:
         "The same, from the targets."
-        return run_stack(self.target_layers, torch.cat([obs, action], 1), shift)[-1]
+        return self(obs, action, self.target, shift)

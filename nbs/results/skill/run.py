@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import reprl_nb as rl
+from reprl_nb.agents.bandit_settings import make_bandit
 from reprl_nb.core.spaces import Array
 from reprl_nb.core.threads import limit_threads
 from reprl_nb.lab.running.folders import machine, write_record
@@ -49,7 +50,7 @@ def measure(seed: int) -> Iterator[tuple[str, str, int, int, float]]:
                 settings = agent.settings.model_copy(
                     update={"target": target, "encoder": "probe" if "probe" in name else "kernel"}
                 )
-                models[name, target] = PolicyBandit(agent.policy, settings.noise_std, settings, rng)
+                models[name, target] = make_bandit(settings, agent.policy, settings.noise_std, rng)
 
     for index in range(ROUNDS):
         population = agent.ask()

@@ -26,7 +26,7 @@ from ...experience.stream import Step, Stream
 from ...nets.adam import Adam
 from ...nets.networks import Actor, Critics
 from ...nets.policies import Policies
-from ...nets.units import Units, from_origin, reward_origin
+from ...nets.units import Units
 
 # %% ../../../nbs/source/agents/off_policy/replay_loop.ipynb #settings
 NETWORKS = "Networks"
@@ -95,7 +95,6 @@ class OffPolicy(Agent[P]):
     "An actor and twin critics: act, store, sample, update. An algorithm adds `explore` and `train_step`."
 
     task_settings: ClassVar = _TASKS
-    older_files: ClassVar = {"rescale": False}
     outputs_per_action: ClassVar[int] = 1
 
     def build(self) -> None:
@@ -106,9 +105,7 @@ class OffPolicy(Agent[P]):
         sizes = (spaces.obs_dim, *settings.hidden, self.outputs_per_action * spaces.action_dim)
         self.actor = Actor(sizes, 1, settings.actor_lr, self.make_rng("actor"), settings.device)
         self.build_critics(self.make_rng("critics"))
-        self.task_units = Units(spaces.obs_dim)
-        self.stored_unit = 1.0  # Of the rewards in the replay
-        self.reward_origin = 0.0  # Likewise
+        self.task_units = Units(spaces.obs_dim, settings.gamma)
         self.from_init = False
         self._widths = [spaces.obs_dim, spaces.action_dim, 1, spaces.obs_dim, 1]
         self.replay = ReplayBuffer(settings.buffer_size, sum(self._widths), settings.device)
@@ -148,14 +145,10 @@ class OffPolicy(Agent[P]):
     def update(self, step: Step) -> None:
         if step.restart:
             self.log_metrics(train_return=self.stream.episode_return + step.reward)
-        if self.settings.rescale and self.env_steps == self.settings.warmup_steps + 1 > 1:
-            self._find_reward_origin()
-        reward = from_origin(step.reward, step.terminated, self.reward_origin, self.settings.gamma)
         if self.settings.rescale:
-            self._rescale_rewards(reward)
-        self.replay.add(self.stream.commit(step, reward / self.stored_unit))
-        if self.settings.rescale:
-            self._rescale_observations(step)
+            self._store_rescaled(step)
+        else:
+            self.replay.add(self.stream.commit(step))
         if self.env_steps > self.settings.warmup_steps:
             self.updates += 1
             if self.from_init and self.updates == ACTOR_WAITS:
@@ -174,7 +167,8 @@ class OffPolicy(Agent[P]):
 
     def current_policy(self) -> Policies:
         params = self.actor.params.cpu().double().numpy()
-        return Policies(self.spaces, self.actor.layout, params, self.task_units.mean, self.task_units.std, squash=True)
+        scale = self.task_units.normaliser
+        return Policies(self.spaces, self.actor.layout, params, scale.mean, scale.std, squash=True)
 
     def q_values(self, obs: Tensor, action: Tensor, params: Tensor | None = None) -> Tensor:
         "Q₁ and Q₂ of the current policy, `(2, batch, 1)`, for a loss of your own. `params` replaces the critics'."
@@ -191,8 +185,7 @@ class OffPolicy(Agent[P]):
     def start_from(self, start: Start) -> None:
         policy = start.fitted
         actions = self.spaces.action_dim
-        self.task_units.mean = np.array(policy.mean)
-        self.task_units.std = np.array(policy.std)
+        self.task_units.normaliser.adopt(np.array(policy.mean), np.array(policy.std), count=1)
         if _copyable(start) and self.settings.hidden == start.shape["hidden"]:
             theirs = policy.layout.layers(self.on_device(policy.params))
             for (weights, biases), (new_weights, new_biases) in zip(self.actor.layers, theirs, strict=True):
@@ -224,32 +217,21 @@ class OffPolicy(Agent[P]):
             "Bound the action space, or use PPO or the ES family, which take this one as it is."
         )
 
-    def _find_reward_origin(self) -> None:
+    def _store_rescaled(self, step: Step) -> None:
+        units = self.task_units
+        learnt = self.env_steps - self.settings.warmup_steps
+        critics = [self.critics.layers, self.critics.target_layers] if self.updates else []
+        actors = [self.actor.layers, self.actor.target_layers] if self.updates else []
         _, _, rewards, _, terminated = torch.split(self.replay.rows[: len(self.replay)], self._widths, 1)
-        raw = rewards.cpu().double().numpy() * self.stored_unit
-        self.reward_origin = reward_origin(raw, terminated.cpu().numpy(), self.settings.gamma)
-        if self.reward_origin:
-            rewards -= self.reward_origin / self.stored_unit
-            self.task_units.largest_reward = float(np.abs(raw - self.reward_origin).max())
+        if learnt == 1 and len(rewards):
+            units.find_origin(rewards, terminated)
+        reward = units.reward(step.reward, step.terminated, rewards, [layers[-1] for layers in critics])
+        self.replay.add(self.stream.commit(step, reward))
 
-    def _rescale_rewards(self, reward: float) -> None:
-        critics = self.critics.layers, self.critics.target_layers
-        self.task_units.see_reward(reward, [layers[-1] for layers in critics if self.updates])
-        if self.task_units.reward != self.stored_unit:
-            rewards = self.replay.rows[: len(self.replay), sum(self._widths[:2])]
-            rewards.copy_(rewards.cpu().double() * self.stored_unit / self.task_units.reward)
-            self.stored_unit = self.task_units.reward
-
-    def _rescale_observations(self, step: Step) -> None:
-        critics = self.critics.layers, self.critics.target_layers
         newest = np.array([step.next_obs, self.stream.obs])  # These differ after a reset
-        due = (self.updates + 1).bit_count() == 1 or self.task_units.outgrown(newest)
-        if due and self.env_steps > self.settings.warmup_steps and not self.from_init:
+        if learnt > 0 and not self.from_init and (learnt.bit_count() == 1 or units.outgrown(newest)):
             obs = self.replay.rows[: len(self.replay), : self.spaces.obs_dim].cpu().numpy()
-            networks = (*critics, self.actor.layers, self.actor.target_layers)
-            self.task_units.fit(
-                np.vstack([obs, newest], dtype=np.float32), [layers[0] for layers in networks if self.updates]
-            )
+            units.fit(np.vstack([obs, newest], dtype=np.float32), [layers[0] for layers in critics + actors])
 
     def _noisy(self, obs: Array, noise: Array) -> Array:
         with usual_switches():

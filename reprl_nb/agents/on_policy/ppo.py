@@ -128,7 +128,6 @@ class OnPolicy(Agent[P]):
     "The steps of PPO, which `RepPG` shares."
 
     task_settings: ClassVar = {f"MinAtar/{game}-v{version}": _MINATAR for game in GAMES for version in (0, 1)}
-    older_files: ClassVar = {"rescale": False, "initial_std": 1.0, "target_kl": None}
 
     def build(self) -> None:
         spaces = self.spaces
@@ -138,7 +137,7 @@ class OnPolicy(Agent[P]):
         self.networks.log_std.detach().fill_(math.log(settings.initial_std))
         self.optimiser = Adam(self.networks.params.detach(), settings.lr, eps=1e-5)
         self.streams = Streams(spaces, settings.envs, settings.max_episode_steps)
-        self.normaliser = Normaliser(spaces.obs_dim, settings.rescale)
+        self.normaliser = Normaliser(spaces.obs_dim, "relative" if settings.rescale else "absolute")
         self.return_scale = ReturnScale(settings.envs, settings.gamma)
         boolean = isinstance(spaces.observation_space, Box) and spaces.observation_space.dtype == np.dtype(bool)
         self._normalising = settings.normalise and not boolean
@@ -171,8 +170,10 @@ class OnPolicy(Agent[P]):
         self.streams.commit(chunk)
         if self.settings.rescale:
             chunk = replace(chunk, rewards=self.return_scale.update(chunk.rewards, chunk.ended, chunk.terminated))
-        if not (self.settings.rescale and self.settings.normalise and np.abs(self.scaled(chunk.obs)).max() > 1e4):
+        if self._in_scale(chunk.obs):
             self.train_epochs(self.estimate_values(chunk))
+        if not self.networks.params.isfinite().all():
+            raise ValueError(f"The networks diverged by step {self.env_steps:,}. Scale the rewards, or lower lr.")
         if self._normalising:
             self.normaliser.update(chunk.obs[:-1].reshape(-1, self.spaces.obs_dim))
         self.log_metrics(train_return=np.mean(chunk.returns) if chunk.returns else math.nan)
@@ -220,8 +221,6 @@ class OnPolicy(Agent[P]):
                 break
             grad = self.regularise(grad)
             self.optimiser.step(grad * min(1, settings.max_grad_norm / (_length(grad) + 1e-6)))
-        if not networks.params.isfinite().all():
-            raise ValueError(f"The networks diverged by step {self.env_steps:,}. Scale the rewards, or lower lr.")
 
         self.log_metrics(**dict(zip(diagnostics, np.mean(notes, 0).tolist(), strict=True)))
         self.log_metrics(value_target=self.return_scale.in_task_units(returns.mean()))
@@ -271,6 +270,10 @@ class OnPolicy(Agent[P]):
     def scaled(self, obs: Array) -> Array:
         "Observations as the networks read them."
         return ((obs - self.normaliser.mean) / self.normaliser.std).astype(np.float32) if self._normalising else obs
+
+    def _in_scale(self, obs: Array) -> bool:
+        "False for observations so far beyond the normaliser's that a step on them would do harm."
+        return not (self.settings.rescale and self.settings.normalise and np.abs(self.scaled(obs)).max() > 1e4)
 
     def sample_outputs(self, obs: Array, rng: np.random.Generator) -> Array:
         if self.spaces.discrete:

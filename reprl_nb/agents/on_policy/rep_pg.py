@@ -13,12 +13,11 @@ import numpy as np
 from pydantic import PositiveInt
 from torch import Tensor
 
+from ..bandit_settings import BANDIT, MEMORY, WHOLE_EPISODES, BanditSettings, kind_of, make_bandit
 from ..inspection import ShowsRepresentation
 from .ppo import PAPER, OnPolicy, PPOSettings, Rollout
 from ...core.settings import Part, setting
 from ...core.spaces import Array
-from ...representation.bandit.bandit_settings import BANDIT, MEMORY, BanditSettings, kind_of
-from ...representation.bandit.policy_bandit import PolicyBandit
 from ...representation.bandit.skill import Forecasts
 from ...representation.encoders.contract import PROBES
 
@@ -71,9 +70,9 @@ class RepPG(OnPolicy[RepPGSettings], ShowsRepresentation[RepPGSettings]):
 
     def build(self) -> None:
         super().build()
-        if (kind := kind_of(self.settings.encoder)) in ("critic", "authors"):
+        if (kind := kind_of(self.settings.encoder)) in WHOLE_EPISODES:
             raise ValueError(f"encoder={kind!r} learns from whole episodes, which only RepES and RepRL play.")
-        self.bandit = PolicyBandit(self.policy, self.settings.noise_std, self.settings, self.make_rng("bandit"))
+        self.bandit = make_bandit(self.settings, self.policy, self.settings.noise_std, self.make_rng("bandit"))
         self.forecasts = Forecasts()
         self._anchor: Tensor | None = None  # θ̃
 

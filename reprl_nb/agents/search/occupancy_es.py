@@ -12,14 +12,14 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from ..bandit_settings import BANDIT
 from .es import ESSettings, RandomSearch, ars_step
 from .policy_search import Population, Round
 from .rep_es import mix_steps
 from ...core.settings import Part, needs, require_named, setting
 from ...core.spaces import Array
 from ...core.state import Stateful
-from ...nets.normaliser import RangeNormaliser
-from ...representation.bandit.bandit_settings import BANDIT
+from ...nets.normaliser import Normaliser
 from ...representation.bandit.bandits import ChosenRule, RidgePosterior
 from ...representation.bandit.novelty import Novelty
 from ...representation.bandit.occupancy import Occupancy
@@ -89,7 +89,6 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
     Settings = OccupancyESSettings
     task_settings: ClassVar = {task: dict(row) for task, row in RandomSearch.task_settings.items()}
     task_settings["SparseHalfCheetah-v0"] |= {"directions": 16, "top_directions": 8}  # 50 leave 20 rounds in 2M steps
-    older_files: ClassVar = {"bonus": "return"}
 
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> OccupancyESSettings:
@@ -111,7 +110,7 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
             self.novelty = Novelty(self.spaces, settings.fourier_features, settings.window, rng)
             self.share = NoveltyShare()
             if settings.normalise and settings.rescale:
-                self.normaliser = RangeNormaliser(self.spaces.obs_dim)
+                self.normaliser = Normaliser(self.spaces.obs_dim, "range")
         else:
             self.occupancy = Occupancy(self.spaces, settings.fourier_features, rng)
             self.rule = ChosenRule(settings.rule, settings.optimism)
@@ -126,7 +125,7 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
 
     @property
     def scouting(self) -> bool:
-        return isinstance(self.normaliser, RangeNormaliser) and not self.normaliser.count
+        return self.normaliser.rule == "range" and not self.normaliser.count
 
     def perturb(self) -> tuple[Array, Population]:
         directions, population = super().perturb()

@@ -10,7 +10,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, SupportsFloat, TypeVar
+from typing import Any, SupportsFloat, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -101,8 +101,6 @@ E = TypeVar("E", bound=SearchSettings)
 class PolicySearch(Agent[E]):
     "A search over policies: perturb, play, move, update the normaliser."
 
-    older_files: ClassVar = {"rescale": False}
-
     def build(self) -> None:
         settings = self.settings
         if settings.stochastic and not self.spaces.discrete:
@@ -114,7 +112,7 @@ class PolicySearch(Agent[E]):
         self.params: Array = np.zeros(self.layout.n_params)
         if settings.hidden:
             self.params = self.layout.init(self.make_rng("policy"))[0]
-        self.normaliser = Normaliser(self.spaces.obs_dim, settings.rescale)
+        self.normaliser = Normaliser(self.spaces.obs_dim, "relative" if settings.rescale else "absolute")
         self._rounds: list[dict[str, float]] = []
         self._asked = False
 

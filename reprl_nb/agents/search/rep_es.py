@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from ..bandit_settings import BanditSettings, Widths, make_bandit
 from ..inspection import ShowsRepresentation
 from .es import ES, ESSettings, RandomSearch
 from .policy_search import Population, Round
@@ -19,8 +20,6 @@ from ...core.settings import Part, needs, require_named, setting
 from ...core.spaces import Array
 from ...envs.gridworld import GRIDS
 from ...nets.policies import Policies
-from ...representation.bandit.bandit_settings import BanditSettings, Widths, kind_of
-from ...representation.bandit.policy_bandit import PolicyBandit
 from ...representation.bandit.skill import skill
 
 # %% ../../../nbs/source/agents/search/rep_es.ipynb #gradient
@@ -96,7 +95,7 @@ class RepESSettings(ESSettings, BanditSettings):
         exact = self.slope == "exact" and self.decision_set == "policy" and isinstance(self.rule, str)
         return (
             super().without_effect()
-            | needs(kind_of(self.encoder) != "critic" or self.decision_set != "policy", "another encoder", "window")
+            | needs(not self.has_critic or self.decision_set != "policy", "another encoder", "window")
             | needs(not exact or self.encoder == "rpr" or callable(self.encoder), "slope='sampled'", "candidates")
             | needs(not self.hidden, "a linear policy", "damping")
         )
@@ -131,25 +130,24 @@ class RepES(RandomSearch[RepESSettings], ShowsRepresentation[RepESSettings]):
         "paper": _PUBLISHED | _PAPER | {"bandit_weight": 0.8},
         "authors": _PUBLISHED | _AUTHORS | {"bandit_weight": 0.2},
     }
-    older_files: ClassVar = _PLAIN_MIX | {"full_skill": 0.0, "slope": "sampled"}
 
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> RepESSettings:
         if not preset and "encoder" not in given:
             require_named("encoder='kernel', say", super().resolve(None, None, given), _NOT_FOR_A_CRITIC)
-        critic = kind_of(super().resolve(task, preset, given).encoder) == "critic"
+        critic = super().resolve(task, preset, given).has_critic
         defaults = _CRITIC_TASKS.get(task or "", {}) if critic else _FROM_RETURNS
         return super().resolve(task, None, defaults | cls.presets.get(preset or "", {}) | given)
 
     def build(self) -> None:
         super().build()
         like = self.make_population(self.params[None], [0])
-        self.bandit = PolicyBandit(like, self.settings.noise_std, self.settings, self.make_rng("bandit"))
+        self.bandit = make_bandit(self.settings, like, self.settings.noise_std, self.make_rng("bandit"))
         self.skills: list[float] = []
         self.lean: Array = np.zeros(self.layout.n_params)  # c ĝ
 
     def needs_episodes(self) -> bool:
-        return self.settings.target != "episode" or kind_of(self.settings.encoder) == "critic"
+        return self.bandit.needs_episodes
 
     def perturb(self) -> tuple[Array, Population]:
         "Line 3: the pairs of ES, leaning towards the bandit's last step."
@@ -163,7 +161,7 @@ class RepES(RandomSearch[RepESSettings], ShowsRepresentation[RepESSettings]):
         self.test_bandit(found)
 
         # Lines 4 and 5: store the round; update the representation and the bandit
-        self.bandit.memory.add(found.population, found.returns.ravel(), found.episodes)
+        self.bandit.remember(found.population, found.returns.ravel(), found.episodes, settings.reward_shift)
         self.bandit.fit(self.policy)
         self.bandit.search.visit(self.params)
 

@@ -11,14 +11,13 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
+from ..bandit_settings import BanditSettings, make_bandit
 from ..inspection import ShowsRepresentation
 from .es import RandomSearch
 from .policy_search import PolicySearch, Population, Round, SearchSettings
 from ..starts import Start
 from ...core.settings import Part, setting
 from ...core.spaces import Array
-from ...representation.bandit.bandit_settings import CRITIC, BanditSettings, kind_of
-from ...representation.bandit.policy_bandit import PolicyBandit
 from ...representation.bandit.skill import Forecasts
 
 # %% ../../../nbs/source/agents/search/rep_rl.ipynb #agent
@@ -57,16 +56,11 @@ class RepRL(PolicySearch[RepRLSettings], ShowsRepresentation[RepRLSettings]):
         | {"bias": False, "rescale": False}
     }
 
-    @classmethod
-    def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> RepRLSettings:
-        return super().resolve(task, preset, CRITIC | given if kind_of(given.get("encoder")) == "critic" else given)
-
     def build(self) -> None:
         super().build()
         settings = self.settings
-        self.bandit = PolicyBandit(
-            self.make_population(self.params[None], [0]), settings.noise_std, settings, self.make_rng("bandit")
-        )
+        like = self.make_population(self.params[None], [0])
+        self.bandit = make_bandit(settings, like, settings.noise_std, self.make_rng("bandit"))
         self.forecasts = Forecasts()
         noise = self.make_rng("first choice").normal(size=(settings.choices, self.layout.n_params))
         self.chosen = self.params + settings.noise_std * noise  # With no history, any candidate is as good as another
@@ -77,7 +71,7 @@ class RepRL(PolicySearch[RepRLSettings], ShowsRepresentation[RepRLSettings]):
         self.chosen = self.params + offsets
 
     def needs_episodes(self) -> bool:
-        return self.settings.target != "episode" or kind_of(self.settings.encoder) == "critic"
+        return self.bandit.needs_episodes
 
     def perturb(self) -> tuple[Array, Population]:
         "Line 6: play the chosen policies."
@@ -92,7 +86,7 @@ class RepRL(PolicySearch[RepRLSettings], ShowsRepresentation[RepRLSettings]):
         self.log_metrics(skill=self.forecasts.add(bandit, played, found.returns.mean(0)))
 
         # Lines 6 to 8: store the returns; update the representation and the bandit
-        bandit.memory.add(played, found.returns.mean(0), found.episodes)
+        bandit.remember(played, found.returns.mean(0), found.episodes, settings.reward_shift)
         bandit.fit(self.policy)
         best = played.select([bandit.predict(played).argmax()])
         params: Array = best.params[0]

@@ -7,6 +7,7 @@ __all__ = ['COLUMNS', 'write_table', 'warn_of_near_twins', 'read_table', 'read_n
 
 # %% ../../../nbs/source/lab/analysis/tables.ipynb #imports
 import csv
+import fileinput
 import re
 import sys
 import unicodedata
@@ -74,8 +75,8 @@ def warn_of_near_twins(labels: Iterable[str]) -> None:
 def read_table(path: Path) -> pd.DataFrame:
     "Our five columns, as text, less blank rows and repeats of the header."
     try:
-        with pd.io.common.get_handle(path, "r", encoding="utf-8-sig", compression="infer") as file:
-            lines = file.handle.readlines()
+        with fileinput.hook_compressed(path, "r", encoding="utf-8-sig") as file:
+            lines = file.readlines()
     except UnicodeDecodeError:
         raise ValueError('It is not UTF-8 text. Save it again with that encoding; in Excel, as "CSV UTF-8".') from None
     place, separator, names = _header(lines)

@@ -23,7 +23,7 @@ import pandas as pd
 
 from ...agents.base import Agent
 from ...agents.best import best_of, evaluate_last, last_is_due
-from ...agents.migration import is_released_run, upgrade_record
+from ...agents.migration import is_released_run, older_settings, upgrade_record
 from ...agents.saving import ROLES, ActsOnly, adjustable, own_parts, whole_state
 from ...agents.starts import Start, read_start
 from ...core.checkpoints import CheckpointError, PathLike, as_path, read_checkpoint
@@ -121,7 +121,7 @@ class Run:
         if not record.get("env_steps") or record["agent"] != cls.__name__:
             return {}
         left_out = (*record["given"], *self.given, *MACHINE_SETTINGS)
-        used = cls.older_files | record["settings"]
+        used = older_settings(cls) | record["settings"]
         return {
             name: value for name, value in used.items() if name not in left_out and value not in (math.inf, -math.inf)
         }
@@ -190,7 +190,7 @@ def check_folder(run: Run, resolved: Settings) -> dict[str, Any]:
         found = replace(run, settled={}).arguments().values()
         record = upgrade_record(record, now, run.given | {"env": run.env}, [cls, *found])
     before, after = (each["settings"] | {"agent": each["agent"], "env": each["env"]} for each in (record, now))
-    before = cls.older_files | before
+    before = older_settings(cls) | before
     changed = [
         name
         for name in ("agent", "env", *sorted({*record["given"], *now["given"]}))

@@ -14,7 +14,7 @@ import numpy as np
 from ...core.spaces import Array, Spaces
 from ...core.state import Stateful
 from ...experience.rollouts import Episode
-from ...nets.normaliser import RangeNormaliser
+from ...nets.normaliser import Normaliser
 from .bandits import RidgePosterior
 
 # %% ../../../nbs/source/representation/bandit/novelty.ipynb #novelty
@@ -36,7 +36,7 @@ class Novelty(Stateful):
         self.spaces = spaces
         self.frequencies = (rng.normal(size=(spaces.obs_dim, fourier)) / lengths).astype(np.float32)
         self.phases = rng.uniform(0, 2 * np.pi, fourier).astype(np.float32)
-        self.scale = RangeNormaliser(spaces.obs_dim)
+        self.scale = Normaliser(spaces.obs_dim, "range")
         self.rounds: deque[list[Array]] = deque(maxlen=window)  # What `_summary` keeps, with a row for each episode
 
     def __call__(self, episodes: list[Episode], by_state: bool = False) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from ...nets.policies import Policies
 from ..bandit.bandits import RidgePosterior
 from ..bandit.memory import Memory
 from .contract import build_encoder, feature_count
-from .representations import Evidence, Representation
+from .representations import Evidence, Representation, Training
 from .simple_encoders import mlp
 from .value_model import ValueModel
 
@@ -33,37 +33,39 @@ def draw_noise_std(posterior: RidgePosterior, rng: np.random.Generator) -> float
 class AuthorsRepresentation(Representation):
     "A variational MLP on raw weights and their normaliser, fitted to raw returns."
 
-    def __init__(self, memory: Memory, like: Policies, spread: float, rng: np.random.Generator) -> None:
-        settings = memory.settings
-        if not settings.encoder_hidden or settings.target == "inner":
-            raise ValueError("The authors' encoder needs layers in encoder_hidden, and takes no inner returns.")
+    def __init__(
+        self,
+        memory: Memory,
+        like: Policies,  # A policy of the agent's shape
+        rng: np.random.Generator,
+        encoder: tuple[int, ...] | nn.Module,  # The MLP's widths, or one that has been trained
+        training: Training,
+    ) -> None:
+        if memory.target == "inner":
+            raise ValueError("The authors' encoder takes no inner returns.")
         self.memory = memory
-        self.settings = settings
+        self.training = training
         self.rng = rng
-        self.dim = settings.latent
+        self.dim = training.latent
+        self.draws = training.sample_latent
+        inputs = Layout((like.layout.n_params + 2 * like.spaces.obs_dim, 1), bias=False)
         with seeded(rng):
-            inputs = Layout((like.layout.n_params + 2 * like.spaces.obs_dim, 1), bias=False)
-            given = settings.encoder
-            encoder = (
-                mlp(inputs.n_params, *settings.encoder_hidden)
-                if isinstance(given, str)
-                else build_encoder(given, inputs)
-            )
-            vars(encoder)["built_in"] = "authors"
-            model = ValueModel(encoder, feature_count(encoder.cpu(), inputs), settings.latent, 0, settings.variational)
-        self.model = model.to(settings.device)
-        self.optimiser = torch.optim.Adam(self.model.parameters(), settings.encoder_lr, fused=True)
+            module = mlp(inputs.n_params, *encoder) if isinstance(encoder, tuple) else build_encoder(encoder, inputs)
+            vars(module)["built_in"] = "authors"
+            model = ValueModel(module, feature_count(module.cpu(), inputs), training.latent, 0, training.variational)
+        self.model = model.to(training.device)
+        self.optimiser = torch.optim.Adam(self.model.parameters(), training.lr, fused=True)
 
     def fit(self, policy: Policies) -> Evidence:
         rounds = self.memory.rounds
         history = [(params, played["scale"]) for played in rounds for params in played["params"]]
         returns = torch.cat([played["targets"] for played in rounds])
-        targets = returns.to(self.settings.device, torch.float32)
-        batches = self.settings.encoder_epochs * len(rounds[-1]["params"])
+        targets = returns.to(self.training.device, torch.float32)
+        batches = self.training.epochs * len(rounds[-1]["params"])
         with torch.enable_grad():
             for rows in self.rng.integers(len(history), size=(batches, 16)):
                 inputs = self._batch([history[row] for row in rows])
-                loss = self.model.loss(*self._encode(inputs), targets[rows], self.settings.kl_weight)
+                loss = self.model.loss(*self._encode(inputs), targets[rows], self.training.kl_weight)
                 self.optimiser.zero_grad()
                 torch.autograd.backward(loss)
                 self.optimiser.step()
@@ -89,13 +91,13 @@ class AuthorsRepresentation(Representation):
 
     def _inputs(self, params: Tensor, scale: Tensor) -> Tensor:
         both = torch.cat([params.float(), scale.flatten(-2).expand(len(params), -1)], 1)
-        return both.to(self.settings.device)
+        return both.to(self.training.device)
 
     def _encode(self, inputs: Tensor) -> tuple[Tensor, Tensor | None]:
         return self.model.forward(inputs, starts=inputs.new_zeros(len(inputs), 1, 0))
 
     def _latent(self, inputs: Tensor, draw: bool) -> Tensor:
         mean, log_std = self._encode(inputs)
-        if draw and self.settings.sample_latent and log_std is not None:
+        if draw and self.draws and log_std is not None:
             mean = mean + log_std.exp() * mean.new_tensor(self.rng.normal(size=mean.shape))
         return mean[:, 0]
