@@ -63,6 +63,7 @@ def _keep_reward_unit(state: dict[str, Any]) -> None:
 
 def _move_units(state: dict[str, Any]) -> None:
     units = state["task_units"]
+    state["replay"]["rows"][:, -len(units["mean"]) - 2] /= reward_unit(units["largest_reward"])
     units["normaliser"] = {"count": 1, "mean": units.pop("mean"), "var": units.pop("std") ** 2}
 
 

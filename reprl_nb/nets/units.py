@@ -66,7 +66,7 @@ class Units(Stateful):
 
     def reward(self, reward: float, terminated: bool, stored: Tensor, last_layers: Layers) -> float:
         "A new reward, as it is to be stored. If it changes the unit, `stored` and the critics follow."
-        reward = from_origin(reward, terminated, self.origin, self.gamma)
+        reward = float(from_origin(reward, terminated, self.origin, self.gamma))
         before = reward_unit(self.largest_reward)
         self.largest_reward = max(self.largest_reward, abs(reward))
         unit = reward_unit(self.largest_reward)

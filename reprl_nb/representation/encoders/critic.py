@@ -66,7 +66,7 @@ class CriticRepresentation(Representation):
         self.device = device
         inputs = like.spaces.obs_dim + 1 + like.spaces.action_dim * (1 if like.spaces.discrete else 2)
         hidden = start if isinstance(start, tuple) else start.critic.network.layout.sizes[1:-1]
-        self.network = Critics((inputs, *hidden, 1), 1, lr, rng, device, layer_norm=True)
+        self.network: Critics = Critics((inputs, *hidden, 1), 1, lr, rng, device, layer_norm=True)
         self.value_scale = ValueScale()
         if not isinstance(start, tuple):
             start.copy_to(self)
