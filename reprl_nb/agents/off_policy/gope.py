@@ -127,6 +127,10 @@ class GOPE(OffPolicy[Any], ShowsRepresentation[Any]):
         self.embedding.step()
         return {"critic_loss": critic_loss, "td_target": y.mean()}
 
+    def update_targets(self) -> None:
+        super().update_targets()
+        self.embedding.soft_update(self.settings.tau)
+
     def q_values(self, obs: Tensor, action: Tensor, params: Tensor | None = None) -> Tensor:
         return self.critics(obs, action, params, self.embedding.shift(self.current, train=params is not None))
 

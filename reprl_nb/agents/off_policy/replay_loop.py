@@ -24,6 +24,7 @@ from ...experience.batched import BATCHED_TASKS
 from ...experience.replay import Batch, ReplayBuffer
 from ...experience.stream import Step, Stream
 from ...nets.adam import Adam
+from ...nets.gradients import backward_critic_loss
 from ...nets.networks import Actor, Critics
 from ...nets.policies import Policies
 from ...nets.units import Units
@@ -92,7 +93,7 @@ Diagnostics = dict[str, Tensor]
 
 
 class OffPolicy(Agent[P]):
-    "An actor and twin critics: act, store, sample, update. An algorithm adds `explore` and `train_step`."
+    "An actor and twin critics: act, store, sample, update. An algorithm adds `explore`, `td_target` and `train_step`."
 
     task_settings: ClassVar = _TASKS
     outputs_per_action: ClassVar[int] = 1
@@ -126,6 +127,21 @@ class OffPolicy(Agent[P]):
     @abstractmethod
     def train_step(self) -> Diagnostics:
         "The whole update that follows one env step. What it returns is logged."
+
+    @abstractmethod
+    def td_target(self, batch: Batch) -> Tensor:
+        "What the critics should say, y, `(batch, 1)`."
+
+    def update_critics(self, batch: Batch) -> Diagnostics:
+        "One step on the critic loss."
+        y = self.td_target(batch)
+        critic_loss = backward_critic_loss(self.critics, batch.obs, batch.action, y)
+        self.critics.step()
+        return {"critic_loss": critic_loss, "td_target": y.mean()}
+
+    def update_targets(self) -> None:
+        "Move each target a share τ of the way to its network."
+        self.critics.soft_update(self.settings.tau)
 
     def collect(self) -> tuple[int, Step]:
         if not (self.env_steps or self.spaces.bounded):  # A bound such as the largest float stands for none

@@ -16,7 +16,7 @@ from .replay_loop import PAPER, Diagnostics, OffPolicy, OffPolicySettings
 from ...core.settings import TRAINING, setting
 from ...experience.replay import Batch
 from ...nets.adam import Adam
-from ...nets.gradients import backward_critic_loss, backward_soft_actor_loss, squashed_gaussian
+from ...nets.gradients import backward_soft_actor_loss, squashed_gaussian
 
 # %% ../../../nbs/source/agents/off_policy/sac.ipynb #settings
 class SACSettings(OffPolicySettings):
@@ -68,13 +68,6 @@ class SAC(OffPolicy[SACSettings]):
         soft_value = next_value - self.log_temperature.exp() * log_prob
         return batch.reward + self.settings.gamma * (1 - batch.terminated) * soft_value
 
-    def update_critics(self, batch: Batch) -> Diagnostics:
-        "One step on the critic loss."
-        y = self.td_target(batch)
-        critic_loss = backward_critic_loss(self.critics, batch.obs, batch.action, y)
-        self.critics.step()
-        return {"critic_loss": critic_loss, "td_target": y.mean()}
-
     def update_actor(self, batch: Batch) -> Tensor:
         "One step on the actor loss. Returns the policy's entropy."
         temperature = self.log_temperature.exp()
@@ -89,7 +82,3 @@ class SAC(OffPolicy[SACSettings]):
             target_entropy = -self.spaces.action_dim
             self.temperature_optimiser.step(entropy - target_entropy)
         return diagnostics
-
-    def update_targets(self) -> None:
-        "Move each target a share τ of the way to its network."
-        self.critics.soft_update(self.settings.tau)

@@ -60,7 +60,3 @@ class SACGOPE(GOPE, SAC):
             self.add_embedding_gradient(batch.obs, squashed_gaussian(self.actor(batch.obs), batch.noise)[0], twins=2)
         self.actor.step()
         return -log_prob.mean()
-
-    def update_targets(self) -> None:
-        self.critics.soft_update(self.settings.tau)
-        self.embedding.soft_update(self.settings.tau)

@@ -13,7 +13,7 @@ from torch import Tensor
 from .replay_loop import PAPER, Diagnostics, OffPolicy, OffPolicySettings
 from ...core.settings import TRAINING, needs, setting
 from ...experience.replay import Batch
-from ...nets.gradients import backward_actor_loss, backward_critic_loss
+from ...nets.gradients import backward_actor_loss
 
 # %% ../../../nbs/source/agents/off_policy/td3.ipynb #settings
 class TD3Settings(OffPolicySettings):
@@ -62,19 +62,11 @@ class TD3(OffPolicy[TD3Settings]):
         next_value = self.critics.target_values(batch.next_obs, next_action).amin(0)
         return batch.reward + self.settings.gamma * (1 - batch.terminated) * next_value
 
-    def update_critics(self, batch: Batch) -> Diagnostics:
-        "One step on the critic loss."
-        y = self.td_target(batch)
-        critic_loss = backward_critic_loss(self.critics, batch.obs, batch.action, y)
-        self.critics.step()
-        return {"critic_loss": critic_loss, "td_target": y.mean()}
-
     def update_actor(self, batch: Batch) -> None:
         "One step on the actor loss."
         backward_actor_loss(self.actor, self.critics, batch.obs)
         self.actor.step()
 
     def update_targets(self) -> None:
-        "Move each target a share τ of the way to its network."
-        self.critics.soft_update(self.settings.tau)
+        super().update_targets()
         self.actor.soft_update(self.settings.tau)

@@ -53,8 +53,3 @@ class TD3GOPE(GOPE, TD3):
         if self.settings.through_embedding:
             self.add_embedding_gradient(batch.obs, self.actor(batch.obs).tanh(), twins=1)
         self.actor.step()
-
-    def update_targets(self) -> None:
-        self.critics.soft_update(self.settings.tau)
-        self.actor.soft_update(self.settings.tau)
-        self.embedding.soft_update(self.settings.tau)
