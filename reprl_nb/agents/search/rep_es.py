@@ -101,13 +101,10 @@ class RepESSettings(ESSettings, BanditSettings):
         )
 
 # %% ../../../nbs/source/agents/search/rep_es.ipynb #recipes
-_LONG_STEPS = {"top_directions": 4, "step_size": 0.01, "guide": 3.0, "full_skill": 0.4}
 _GRID: dict[str, Any] = {"encoder_hidden": (64, 64), "encoder_lr": 2e-3, "td_steps": 1, "train_every": 100}
 _GRID |= {"probes": "all", "full_skill": 0.0, "es_weight": 0.2, "guide": 3.0}
-_CRITIC_TASKS: dict[str, dict[str, Any]] = dict.fromkeys(GRIDS, _GRID) | {
-    "HalfCheetah-v5": _LONG_STEPS | {"directions": 2, "top_directions": 2, "td_steps": 5},
-    "Walker2d-v5": _LONG_STEPS | {"directions": 8, "reward_shift": 0},
-}
+_CRITIC_TASKS = dict.fromkeys(GRIDS, _GRID)
+_CRITIC_TASKS["HalfCheetah-v5"] = {"directions": 2, "top_directions": 2, "step_size": 0.01}
 
 _NOT_FOR_A_CRITIC = {"window", "pool", "relative", "restart", "target", "inner_samples", "candidates", "latent"}
 _NOT_FOR_A_CRITIC |= {"variational", "kl_weight", "sample_latent", "encoder_epochs"}
