@@ -125,6 +125,7 @@ website:
               - source/representation/bandit/skill.ipynb
               - source/representation/bandit/occupancy.ipynb
               - source/representation/bandit/novelty.ipynb
+              - source/representation/bandit/optimism.ipynb
               - source/representation/encoders/embedding.ipynb
           - section: What agents share
             contents:

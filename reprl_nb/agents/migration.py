@@ -91,6 +91,14 @@ def _move_transitions(bandit: dict[str, Any]) -> None:
         _flat_critic(bandit["representation"])
 
 
+def _move_occupancy(state: dict[str, Any]) -> None:
+    state["optimism"] = {"features": state.pop("occupancy"), "rounds": state.pop("memory")}
+
+
+def _move_novelty(novelty: dict[str, Any]) -> None:
+    novelty["features"] = {name: novelty.pop(name) for name in ("scale", "frequencies", "phases")}
+
+
 def _has(state: Any, *path: str) -> bool:
     return not path or (isinstance(state, dict) and path[0] in state and _has(state[path[0]], *path[1:]))
 
@@ -103,6 +111,10 @@ def upgrade(content: dict[str, Any]) -> dict[str, Any]:
         move_units(state)
     if _has(state, "bandit", "memory", "transitions"):
         _move_transitions(state["bandit"])
+    if _has(state, "occupancy", "scale") and "memory" in state:
+        _move_occupancy(state)
+    if _has(state, "novelty", "phases"):
+        _move_novelty(state["novelty"])
     if "action_rng" not in content:  # Only format 1 has this at the top
         return content
     _move_history(content["progress"])

@@ -20,9 +20,9 @@ from ...core.settings import Part, needs, require_named, setting
 from ...core.spaces import Array
 from ...core.state import Stateful
 from ...nets.normaliser import Normaliser
-from ...representation.bandit.bandits import ChosenRule, RidgePosterior
+from ...representation.bandit.bandits import ChosenRule
 from ...representation.bandit.novelty import Novelty
-from ...representation.bandit.occupancy import Occupancy
+from ...representation.bandit.optimism import Optimism
 
 # %% ../../../nbs/source/agents/search/occupancy_es.ipynb #share
 class NoveltyShare(Stateful):
@@ -112,9 +112,10 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
             if settings.normalise and settings.rescale:
                 self.normaliser = Normaliser(self.spaces.obs_dim, "range")
         else:
-            self.occupancy = Occupancy(self.spaces, settings.fourier_features, rng)
-            self.rule = ChosenRule(settings.rule, settings.optimism)
-            self.memory: list[tuple[Array, Array]] = []
+            rule = ChosenRule(settings.rule, settings.optimism)
+            self.optimism = Optimism(
+                self.spaces, settings.fourier_features, settings.window, rng, rule, settings.ridge, settings.min_noise
+            )
 
     def needs_episodes(self) -> bool:
         return True
@@ -159,15 +160,8 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
     def optimistic_step(self, found: Round) -> Array:
         "The step for `bonus='return'`."
         settings = self.settings
-        features = self.occupancy(found.episodes)
-        self.memory = [*self.memory, (features, found.returns.ravel())][-settings.window :]
-        all_features, all_returns = zip(*self.memory, strict=True)
-        posterior = RidgePosterior(features.shape[1], settings.ridge)
-        posterior.update(np.concatenate(all_features), np.concatenate(all_returns))
-
-        noise_std = max(posterior.noise_std, settings.min_noise)
-        scores = self.rule.score(posterior, features, self.make_rng("rule", self.env_steps), noise_std)
+        scores, widths = self.optimism(found.episodes, found.returns.ravel(), self.make_rng("rule", self.env_steps))
         guided = ars_step(found.directions, scores.reshape(2, -1), settings.top_directions)
         step, share = mix_steps(super().step(found), guided, settings.bandit_weight, match_length=False)
-        self.log_metrics(bandit_share=share, novelty=posterior.width(features).mean())
+        self.log_metrics(bandit_share=share, novelty=widths.mean())
         return step

@@ -16,6 +16,7 @@ from ...core.state import Stateful
 from ...experience.rollouts import Episode
 from ...nets.normaliser import Normaliser
 from .bandits import RidgePosterior
+from .occupancy import StateFeatures
 
 # %% ../../../nbs/source/representation/bandit/novelty.ipynb #novelty
 STATES = 32
@@ -32,22 +33,19 @@ class Novelty(Stateful):
     "Scores each round's episodes against those of the last `window` rounds."
 
     def __init__(self, spaces: Spaces, fourier: int, window: int, rng: np.random.Generator) -> None:
-        lengths = np.geomspace(0.3, 3, fourier) * math.sqrt(spaces.obs_dim)
         self.spaces = spaces
-        self.frequencies = (rng.normal(size=(spaces.obs_dim, fourier)) / lengths).astype(np.float32)
-        self.phases = rng.uniform(0, 2 * np.pi, fourier).astype(np.float32)
-        self.scale = Normaliser(spaces.obs_dim, "range")
+        self.features = StateFeatures(Normaliser(spaces.obs_dim, "range"), fourier, (0.3, 3), rng)
         self.rounds: deque[list[Array]] = deque(maxlen=window)  # What `_summary` keeps, with a row for each episode
 
     def __call__(self, episodes: list[Episode], by_state: bool = False) -> tuple[Array, Array]:
         "Remember a round, and give its episodes' novelties and values, both standardised."
         n = len(episodes)
-        self.scale.update(np.concatenate([episode.obs for episode in episodes]))
+        self.features.scale.update(np.concatenate([episode.obs for episode in episodes]))
         self.rounds.append([np.array(column) for column in zip(*map(self._summary, episodes), strict=True)])
         states, mean_obs, lengths, efforts, returns = map(np.concatenate, zip(*self.rounds, strict=True))
 
-        phi = self._features(states)
-        x = (mean_obs - self.scale.mean) / self.scale.std  # Exact, where the rest is from the kept states
+        phi = self._phi(states)
+        x = self.features.standardise(mean_obs)  # Exact, where the rest is from the kept states
         occupancy = np.c_[x, phi.mean(1)[:, self.spaces.obs_dim :], efforts] * (lengths / lengths.mean())[:, None]
         of_episodes = RidgePosterior(occupancy.shape[1], ridge=1.0).update(occupancy, returns - returns.mean())
         widths = of_episodes.width(occupancy[-n:])
@@ -65,7 +63,6 @@ class Novelty(Stateful):
         effort = np.square(self.spaces.to_unit(episode.actions)).mean()
         return kept, episode.obs.mean(0, dtype=float), len(episode), effort, episode.rewards.sum()
 
-    def _features(self, states: Array) -> Array:
-        x = ((states - self.scale.mean) / self.scale.std).astype(np.float32)
-        waves = np.cos(x @ self.frequencies + self.phases)
-        return np.concatenate([x / math.sqrt(x.shape[-1]), waves, np.ones_like(x[..., :1])], -1)
+    def _phi(self, states: Array) -> Array:
+        x = self.features.standardise(states).astype(np.float32)
+        return np.concatenate([x / math.sqrt(x.shape[-1]), self.features.waves(x), np.ones_like(x[..., :1])], -1)
