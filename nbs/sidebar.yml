@@ -33,6 +33,7 @@ website:
           - results/es_results.ipynb
           - results/gridworld_results.ipynb
           - results/encoders_compared.ipynb
+          - results/ppo_results.ipynb
           - results/minatar_results.ipynb
           - results/minatar_controls.ipynb
           - results/gope_results.ipynb

@@ -10,6 +10,7 @@ from released_2 import FORMAT_2, RUNS, Costly, run_study, shortened
 from toys import AGENTS, make
 
 import reprl_nb as rl
+from reprl_nb.core.checkpoints import read_checkpoint
 
 OUTCOMES = dict(np.load(FORMAT_2 / "outcomes.npz"))
 
@@ -24,8 +25,21 @@ def test_a_file_acts_and_trains_on(name):
     assert_as_released(agent.predict(np.eye(2))[0], f"{name} actions")
     assert_as_released(agent.value() if hasattr(agent, "value") else [], f"{name} value")
     agent.save("again.pt")
-    for each in (agent, rl.load("again.pt", env=Costly)):
-        assert_as_released(outcome(each.learn(40)), f"{name} file")
+    found = [outcome(each.learn(40)) for each in (agent, rl.load("again.pt", env=Costly))]
+    np.testing.assert_array_equal(*found)
+    if name != "OccupancyES":  # Its step has changed
+        assert_as_released(found[0], f"{name} file")
+
+
+def test_occupancy_es_keeps_what_it_has_seen():
+    stored = read_checkpoint(FORMAT_2 / "OccupancyES.checkpoint")["state"]
+    agent = rl.load(FORMAT_2 / "OccupancyES.checkpoint", env=Costly)
+    features = agent.novelty.features
+    np.testing.assert_equal([columns[:4] for columns in stored["novelty"]["rounds"]], list(agent.novelty.rounds))
+    np.testing.assert_equal(features.state_dict(), {name: stored["novelty"][name] for name in vars(features)})
+    assert agent.share.halvings == stored["share"]["halvings"] > 0
+    assert len(agent.history) == len(stored["_history"]["rows"]) > 1
+    assert not np.allclose(agent.learn(40).params, stored["params"])
 
 
 def resume(name, steps=100, env=None, **changes):

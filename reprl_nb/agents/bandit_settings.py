@@ -67,7 +67,7 @@ class BanditSettings(Settings):
     )
     gamma: float = setting(0.995, "Discount of a critic, or of discounted or inner returns, γ", MEMORY, gt=0, le=1)
     inner_samples: int = setting(8, "Inner-trajectory returns drawn from each episode", MEMORY, gt=0)
-    td_steps: int = setting(10, "Real rewards in a critic's target, n", REPRESENTATION, gt=0)
+    td_steps: int = setting(5, "Real rewards in a critic's target, n", REPRESENTATION, gt=0)
     train_every: int = setting(40, "Env steps for each minibatch of a critic; 0 never trains it", REPRESENTATION, ge=0)
     probes: Literal["round", "all"] = setting(
         "round", "A critic's probes: from the newest round, or all", REPRESENTATION

@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..core.checkpoints import VERSION
 from ..core.digest import digest
 from ..nets.units import reward_unit
 
@@ -95,7 +96,10 @@ def _move_occupancy(state: dict[str, Any]) -> None:
     state["optimism"] = {"features": state.pop("occupancy"), "rounds": state.pop("memory")}
 
 
-def _move_novelty(novelty: dict[str, Any]) -> None:
+def _move_novelty(novelty: dict[str, Any], share: dict[str, Any]) -> None:
+    share.pop("unpaid", None)
+    for columns in novelty["rounds"]:
+        del columns[4:]  # The returns
     novelty["features"] = {name: novelty.pop(name) for name in ("scale", "frequencies", "phases")}
 
 
@@ -105,6 +109,8 @@ def _has(state: Any, *path: str) -> bool:
 
 def upgrade(content: dict[str, Any]) -> dict[str, Any]:
     "A checkpoint's content in the present format. It is changed in place."
+    if content["version"] == VERSION:
+        return content
     state = content.get("state", {})
     if _has(state, "task_units", "std"):
         move_units = _keep_reward_unit if "networks" in state else _move_units
@@ -113,9 +119,9 @@ def upgrade(content: dict[str, Any]) -> dict[str, Any]:
         _move_transitions(state["bandit"])
     if _has(state, "occupancy", "scale") and "memory" in state:
         _move_occupancy(state)
-    if _has(state, "novelty", "phases"):
-        _move_novelty(state["novelty"])
-    if "action_rng" not in content:  # Only format 1 has this at the top
+    if _has(state, "novelty", "phases") and "share" in state:
+        _move_novelty(state["novelty"], state["share"])
+    if content["version"] == 2:
         return content
     _move_history(content["progress"])
     content["progress"]["_action_rng"] = content.pop("action_rng")

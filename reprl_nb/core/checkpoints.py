@@ -161,4 +161,4 @@ def read_checkpoint(path: PathLike) -> dict[str, Any]:
             f"{path} has format version {stored.get('version')}, and this release reads up to version {VERSION}. "
             "Upgrade reprl_nb to open a newer file."
         )
-    return dict(_unpack(stored["content"]))
+    return dict(_unpack(stored["content"]), version=stored["version"])

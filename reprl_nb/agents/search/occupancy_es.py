@@ -33,7 +33,6 @@ class NoveltyShare(Stateful):
         self.worst = math.inf
         self.paid = False  # In any round so far
         self.halvings = 0.0
-        self.unpaid = 1.0  # The share of the newest round
 
     def __call__(self, returns: Array) -> float:
         "From 1 down to 0, for a round with these returns."
@@ -45,7 +44,6 @@ class NoveltyShare(Stateful):
         usual = np.median(returns) + rounding >= returns.max() > max(self.worst, 0) + rounding
         paid = usual or returns.max() > self.bar + rounding
         self.paid = self.paid or bool(paid)
-        self.unpaid = float(np.mean(returns <= self.bar + rounding))
         if not paid and np.ptp(returns) <= rounding:
             return 1.0
         self.halvings = max(self.halvings + 1 / 16, 1) if paid else self.halvings + 1 / 48
@@ -87,6 +85,7 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
     "ES guided by a linear bandit on measured occupancy. An extension of RepRL, not part of the paper."
 
     Settings = OccupancyESSettings
+    shrink: ClassVar[float] = 0.1
     task_settings: ClassVar = {task: dict(row) for task, row in RandomSearch.task_settings.items()}
     task_settings["SparseHalfCheetah-v0"] |= {"directions": 16, "top_directions": 8}  # 50 leave 20 rounds in 2M steps
 
@@ -135,27 +134,28 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
         return directions, population
 
     def step(self, found: Round) -> Array:
-        settings = self.settings
+        self.notice_loops(found)
+        return self.novel_step(found) if self.settings.bonus == "share" else self.optimistic_step(found)
+
+    def notice_loops(self, found: Round) -> None:
         if self.spaces.discrete and not self.looping:
             distinct = sum(len(np.unique(episode.obs, axis=0)) for episode in found.episodes)
             self.looping = distinct < sum(map(len, found.episodes)) / 2
-        if settings.bonus == "return":
-            return self.optimistic_step(found)
 
-        novelty, value = self.novelty(found.episodes, by_state=self.looping)
+    def novel_step(self, found: Round) -> Array:
+        "The step for `bonus='share'`."
+        settings = self.settings
+        novelty = self.novelty(found.episodes, by_state=self.looping)
         if self.scouting:
             self.share.worst = float(found.returns.min())
             self.log_metrics(bandit_share=math.nan)
             return np.zeros_like(self.params)
-        share = settings.bandit_weight * self.share(found.returns) * self.share.unpaid
-        explore = ars_step(found.directions, novelty.reshape(2, -1), settings.top_directions)
-        exploit = ars_step(found.directions, value.reshape(2, -1), settings.top_directions)
+        share = settings.bandit_weight * self.share(found.returns)
         self.log_metrics(bandit_share=share)
-        step = share * explore + exploit
+        explore = ars_step(found.directions, novelty.reshape(2, -1), settings.top_directions)
         if not self.share.paid:
-            step = share * explore + (1 - share) * exploit - 0.1 * share * self.params / settings.step_size
-        settling = settings.rescale and not self.spaces.discrete
-        return np.asarray(step * np.clip(4 * 0.5**self.share.halvings, 0.1, 1)) if settling else step
+            explore = explore - self.shrink * self.params / settings.step_size
+        return super().step(found) + share * explore
 
     def optimistic_step(self, found: Round) -> Array:
         "The step for `bonus='return'`."

@@ -81,9 +81,9 @@ class RepESSettings(ESSettings, BanditSettings):
     gamma: float = setting(0.99, "Discount of a critic, or of discounted or inner returns, γ", gt=0, le=1)
     bandit_weight: float = setting(0.8, "The bandit's weight in each step", ge=0, le=1)
     es_weight: float | None = setting(1.0, "The ES step's weight; None gives it what the bandit has not", STEP, ge=0)
-    full_skill: float = setting(0.7, "Recent skill that earns all of its weight; 0 always gives it", STEP, ge=0, le=1)
+    full_skill: float = setting(0.4, "Recent skill that earns all of its weight; 0 always gives it", STEP, ge=0, le=1)
     guide: float = setting(
-        2.0, "Length of the bandit's step in ν, which the next round tests; 0 for neither", STEP, ge=0
+        3.0, "Length of the bandit's step in ν, which the next round tests; 0 for neither", STEP, ge=0
     )
     damping: float | None = setting(0.3, "Of a linear policy's natural gradient; None for the plain one", STEP, gt=0)
     slope: Literal["exact", "sampled"] = setting("exact", "exact where there is a gradient, or sampled", STEP)
@@ -102,7 +102,7 @@ class RepESSettings(ESSettings, BanditSettings):
 
 # %% ../../../nbs/source/agents/search/rep_es.ipynb #recipes
 _GRID: dict[str, Any] = {"encoder_hidden": (64, 64), "encoder_lr": 2e-3, "td_steps": 1, "train_every": 100}
-_GRID |= {"probes": "all", "full_skill": 0.0, "es_weight": 0.2, "guide": 3.0}
+_GRID |= {"probes": "all", "full_skill": 0.0, "es_weight": 0.2}
 _CRITIC_TASKS = dict.fromkeys(GRIDS, _GRID)
 _CRITIC_TASKS["HalfCheetah-v5"] = {"directions": 2, "top_directions": 2, "step_size": 0.01}
 
