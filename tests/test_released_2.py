@@ -77,3 +77,11 @@ def test_a_run_notices_another_init():
 def test_a_study_goes_on():
     shutil.copytree(FORMAT_2 / "study", "study")
     assert_as_released(run_study("study", steps=100, seeds=[0, 1]).eval_return, "study")
+
+
+def test_a_ppo_file_follows_rewards_that_outgrow_its_unit():
+    agent = rl.load(FORMAT_2 / "PPO.checkpoint", env=Costly)
+    unit = agent.return_scale.unit
+    rewards = np.full((5, agent.settings.envs), 3000 * unit)
+    never = np.zeros(rewards.shape, bool)
+    np.testing.assert_allclose(agent.return_scale.update(rewards, never, never), 30)

@@ -144,9 +144,10 @@ _OLDER: dict[str, dict[str, Any]] = {
 }
 
 
-def older_settings(cls: type) -> dict[str, Any]:
+def older_settings(cls: type, from_init: bool = False) -> dict[str, Any]:
     ours = [parent.__name__ for parent in cls.__mro__ if parent.__module__.startswith("reprl_nb.")]
-    return {name: value for parent in ours for name, value in _OLDER.get(parent, {}).items()}
+    older = {name: value for parent in ours for name, value in _OLDER.get(parent, {}).items()}
+    return older | {"initial_std": math.exp(-1.5)} if from_init and "initial_std" in older else older
 
 # %% ../../nbs/source/agents/migration.ipynb #runs
 def _printed(value: Any) -> Any:

@@ -8,7 +8,8 @@ __all__ = ['Inputs', 'ActorCritic']
 # %% ../../nbs/source/nets/actor_critic.ipynb #imports
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,26 @@ from torch.nn import functional
 from ..core.spaces import Array, Spaces
 from ..core.state import Stateful
 from .layout import Layout
-from .mlp import Activation, Layers, activate, backward, forward, through_activation
+from .mlp import Activation, activate, forward
 
 # %% ../../nbs/source/nets/actor_critic.ipynb #inputs
 def _bag(matrix: Any, table: Tensor) -> Tensor:
     "For each row of a compressed Boolean matrix, the sum of the rows of `table` that it names."
     indices = torch.from_numpy(matrix.indices)
     offsets = torch.from_numpy(matrix.indptr[:-1])
-    if not table.requires_grad:
-        table = torch.from_numpy(np.ascontiguousarray(table.numpy()))  # NumPy transposes faster
-    return functional.embedding_bag(indices, table.contiguous(), offsets, mode="sum")
+    table = torch.from_numpy(np.ascontiguousarray(table.detach().numpy()))  # NumPy transposes faster
+    return functional.embedding_bag(indices, table, offsets, mode="sum")
+
+
+class _SparseProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Any, table: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return _bag(matrix, table)
+
+    @staticmethod
+    def backward(ctx: Any, g: Tensor) -> tuple[None, Tensor]:
+        return None, _bag(ctx.matrix.tocsc(), g)
 
 
 def _compressed(frames: Array) -> Any:
@@ -48,7 +59,6 @@ class Inputs:
         self.obs: Any = _compressed(obs) if self.sparse else torch.as_tensor(obs, dtype=torch.float32, device=device)
         self._frames = obs
         self._rows = np.arange(len(obs))
-        self._by_column: Any = None
 
     def __getitem__(self, rows: Array) -> "Inputs":
         rows_of_frames = self._rows[rows]
@@ -57,58 +67,11 @@ class Inputs:
         some = copy.copy(self)
         some.obs = self.obs[rows]
         some._rows = rows_of_frames
-        some._by_column = None
         return some
 
     def times(self, table: Tensor) -> Tensor:
         "X times `table`, `(obs_dim, width)`."
-        return _bag(self.obs, table) if self.sparse else torch.mm(self.obs, table)
-
-    def transposed_times(self, table: Tensor, out: Tensor | None = None) -> Tensor:
-        "The transpose of X times `table`, `(rows, width)`."
-        if not self.sparse:
-            return torch.mm(self.obs.T, table, out=out)
-        if self._by_column is None:
-            self._by_column = self.obs.tocsc()
-        result = _bag(self._by_column, table)
-        if out is not None:
-            out.numpy()[:] = result.numpy()
-        return result
-
-# %% ../../nbs/source/nets/actor_critic.ipynb #pass
-def _layers(layouts: tuple[Layout, Layout], vector: Tensor) -> list[Layers]:
-    "Views of the actor's and the critic's weights `(out, in)` and biases `(1, out)`."
-    parts = vector[None], vector[None, layouts[0].n_params :]
-    return [[(w[0], b[0]) for w, b in layout.layers(part)] for layout, part in zip(layouts, parts, strict=True)]
-
-
-def _forward(layers: Layers, inputs: Inputs, activation: Activation) -> list[Tensor]:
-    (weights, biases), *rest = layers
-    first = inputs.times(weights.T).add_(biases)
-    return forward(rest, activate(first, activation) if rest else first, activation)
-
-
-def _backward(
-    layers: Layers, inputs: Inputs, values: list[Tensor], g: Tensor, activation: Activation, grads: Layers
-) -> None:
-    if len(layers) > 1:
-        g = backward(layers[1:], values, g, activation, grads[1:], torch.mm)
-        g = through_activation(torch.mm(g, layers[1][0]), values[0], activation)
-    inputs.transposed_times(g, out=grads[0][0].T)
-    torch.sum(g, 0, keepdim=True, out=grads[0][1])
-
-
-class _Both(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, params: Tensor, networks: "ActorCritic", inputs: Inputs) -> tuple[Tensor, Tensor]:
-        actor, critic = networks.forward(inputs)
-        ctx.kept = networks, inputs, [actor[:-1], critic[:-1]]
-        return actor[-1], critic[-1]
-
-    @staticmethod
-    def backward(ctx: Any, *output_grads: Tensor) -> tuple[Tensor, None, None]:
-        networks, inputs, both = ctx.kept
-        return networks.backward(inputs, both, output_grads).clone(), None, None
+        return _SparseProduct.apply(self.obs, table) if self.sparse else self.obs @ table  # type: ignore[no-untyped-call, no-any-return]
 
 # %% ../../nbs/source/nets/actor_critic.ipynb #networks
 def _orthogonal(layout: Layout, last_gain: float, rng: np.random.Generator) -> Array:
@@ -123,7 +86,7 @@ def _orthogonal(layout: Layout, last_gain: float, rng: np.random.Generator) -> A
 class ActorCritic(Stateful):
     "The actor's weights, the critic's, and any log standard deviations, in one vector."
 
-    unsaved = ("actor", "grad", "grads", "layers")
+    unsaved = ("actor", "_shapes")
 
     def __init__(
         self,
@@ -140,25 +103,23 @@ class ActorCritic(Stateful):
         params = np.concatenate([_orthogonal(self.layout, 0.01, rng), _orthogonal(critic, 1.0, rng), log_std])
         self.params = torch.tensor(params, dtype=torch.float32, device=device, requires_grad=True)
         self.actor = self.params.detach()[: self.layout.n_params]
-        self.grad = torch.zeros_like(self.params)
         self._weights = self.layout.n_params + critic.n_params
-        self.layers, self.grads = (_layers((self.layout, critic), part.detach()) for part in (self.params, self.grad))
+        layers = [*self.layout.layers(params[None]), *critic.layers(params[None])]
+        self._shapes = [part.shape[1:] for part in chain(*layers)]
 
     def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         "The actor's outputs `(batch, action_dim)` and the critic's values `(batch,)`."
-        outputs, values = _Both.apply(self.params, self, inputs)  # type: ignore[no-untyped-call]
-        return outputs, values[:, 0]
+        sizes = [*map(math.prod, self._shapes), len(self.params) - self._weights]
+        parts = map(Tensor.view, self.params.split_with_sizes(sizes), self._shapes)  # One split is cheap to undo
+        layers = list(zip(parts, parts, strict=True))
+        depth = len(layers) // 2
+        return self._run(layers[:depth], inputs), self._run(layers[depth:], inputs)[:, 0]
 
-    def forward(self, inputs: Inputs) -> list[list[Tensor]]:
-        "The output of each layer of the actor, and of the critic, outside autograd."
-        return [_forward(layers, inputs, self.layout.activation) for layers in self.layers]
-
-    def backward(self, inputs: Inputs, both: list[list[Tensor]], output_grads: Sequence[Tensor]) -> Tensor:
-        "The gradient of the vector, from what `forward` gave and the gradients of the two outputs."
-        for layers, values, g, grads in zip(self.layers, both, output_grads, self.grads, strict=True):
-            _backward(layers, inputs, values, g, self.layout.activation, grads)
-        self.grad[self._weights :] = 0
-        return self.grad
+    def _run(self, layers: list[tuple[Tensor, Tensor]], inputs: Inputs) -> Tensor:
+        (weights, biases), *rest = layers
+        first = inputs.times(weights.T) + biases
+        activation = self.layout.activation
+        return forward(rest, activate(first, activation), activation)[-1] if rest else first
 
     @property
     def log_std(self) -> Tensor:

@@ -124,6 +124,7 @@ class ReturnScale(Stateful):
             self.sums = sums[step] * ~over
         self.count += sums.size
         self.mean_square += float(np.square(sums).mean() - self.mean_square) * (sums.size / self.count)
+        self.mean_square = max(self.mean_square, float(np.abs(rewards).max() / 30) ** 2)
         return np.asarray(rewards / self.unit)
 
     def in_task_units(self, values: Any) -> Any:

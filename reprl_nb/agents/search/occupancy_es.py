@@ -58,7 +58,7 @@ class OccupancyESSettings(ESSettings):
     directions: int = setting(8, "Antithetic pairs in each round, N", gt=0)
     top_directions: int = setting(4, "Pairs used in the step, b; all of them if there are fewer", gt=0)
     stochastic: bool | None = setting(None, "In training, draw discrete actions; by default, once states repeat")  # type: ignore[assignment]
-    bandit_weight: float = setting(0.9, "The largest share of a step that is the bandit's", ge=0, le=1)
+    bandit_weight: float = setting(0.9, "The weight of the bandit's step, before it fades", ge=0, le=1)
     bonus: Literal["share", "return"] = setting("share", "share, or return for a bonus in units of return", BANDIT)
     fourier_features: int = setting(64, "Random Fourier features of the observation", BANDIT, ge=0)
     window: int = setting(30, "Rounds to remember", BANDIT, gt=0)

@@ -121,7 +121,7 @@ class Run:
         if not record.get("env_steps") or record["agent"] != cls.__name__:
             return {}
         left_out = (*record["given"], *self.given, *MACHINE_SETTINGS)
-        used = older_settings(cls) | record["settings"]
+        used = older_settings(cls, from_init="init" in self.given) | record["settings"]
         return {
             name: value for name, value in used.items() if name not in left_out and value not in (math.inf, -math.inf)
         }
