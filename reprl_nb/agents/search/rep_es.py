@@ -104,7 +104,7 @@ class RepESSettings(ESSettings, BanditSettings):
 _GRID: dict[str, Any] = {"encoder_hidden": (64, 64), "encoder_lr": 2e-3, "td_steps": 1, "train_every": 100}
 _GRID |= {"probes": "all", "full_skill": 0.0, "es_weight": 0.2}
 _CRITIC_TASKS = dict.fromkeys(GRIDS, _GRID)
-_CRITIC_TASKS["HalfCheetah-v5"] = {"directions": 2, "top_directions": 2, "step_size": 0.01}
+_CRITIC_TASKS["HalfCheetah-v5"] = {"directions": 2, "top_directions": 2, "step_size": 0.01, "full_skill": 0.0}
 
 _NOT_FOR_A_CRITIC = {"window", "pool", "relative", "restart", "target", "inner_samples", "candidates", "latent"}
 _NOT_FOR_A_CRITIC |= {"variational", "kl_weight", "sample_latent", "encoder_epochs"}
