@@ -40,6 +40,11 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
+def _attributes(value: Any) -> Mapping[str, Any]:
+    found = getattr(value, "__dict__", None)  # An object's own `__getattr__` may answer this with anything
+    return found if isinstance(found, Mapping) else {}
+
+
 def _pieces(code: type | FunctionType) -> Iterator[tuple[str, Any]]:
     "What a class or a function is made of, by name."
     if isinstance(code, type):
@@ -56,7 +61,7 @@ def _pieces(code: type | FunctionType) -> Iterator[tuple[str, Any]]:
             variables[name] = cell.cell_contents
     for name, value in variables.items():
         opened = is_own(value) if isinstance(value, ModuleType) else not callable(value)
-        read = names & getattr(value, "__dict__", {}).keys() if opened else ()
+        read = names & _attributes(value).keys() if opened else ()
         yield from [(f"{name}.{attribute}", vars(value)[attribute]) for attribute in read] or [(name, value)]
 
 # %% ../../nbs/source/core/digest.ipynb #data
@@ -100,7 +105,7 @@ def digests(
 
     def visit(value: Any, depth: int) -> Any:
         value = value.item() if isinstance(value, np.generic) else value
-        decorated = isinstance(value, staticmethod | classmethod) or "__wrapped__" in getattr(value, "__dict__", ())
+        decorated = isinstance(value, staticmethod | classmethod) or "__wrapped__" in _attributes(value)
         if decorated and not isinstance(value, type) and id(value) not in known:
             todo.append((getattr(value, "__name__", "a decorated function"), value.__wrapped__))
         if value is None or type(value) in (bool, int, float, complex, str, bytes):
