@@ -64,6 +64,19 @@ class Layout(Fixed, Record):
         nn.utils.vector_to_parameters(vector, network.parameters())
         return network
 
+    @staticmethod
+    def from_module(network: nn.Module) -> tuple["Layout", Array]:
+        "The layout and the parameter vector of an `nn.Linear`, or of an `nn.Sequential` MLP."
+        modules = list(network) if isinstance(network, nn.Sequential) else [network]
+        linears = [module for module in modules if isinstance(module, nn.Linear)]
+        for name, activation in _ACTIVATIONS.items():
+            wanted = ([nn.Linear, activation] * len(linears))[:-1]
+            if linears and list(map(type, modules)) == wanted and len({m.bias is None for m in linears}) == 1:
+                sizes = (linears[0].in_features, *(linear.out_features for linear in linears))
+                vector = nn.utils.parameters_to_vector(network.parameters()).detach().cpu().double().numpy()
+                return Layout(sizes, linears[0].bias is not None, name), vector
+        raise ValueError("Expected Linear layers, all with or all without biases, with Tanh or ReLU between them.")
+
 
 _ACTIVATIONS: dict[Activation, type[nn.Module]] = {"tanh": nn.Tanh, "relu": nn.ReLU}
 

@@ -127,6 +127,13 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
     def scouting(self) -> bool:
         return self.normaliser.rule == "range" and not self.normaliser.count
 
+    @property
+    def settling(self) -> float:
+        "The part of its length that a step keeps."
+        if self.spaces.discrete or not self.settings.rescale:
+            return 1.0
+        return float(np.clip(4 * 0.5**self.share.halvings, 0.1, 1))
+
     def perturb(self) -> tuple[Array, Population]:
         directions, population = super().perturb()
         if self.scouting:
@@ -155,7 +162,7 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
         explore = ars_step(found.directions, novelty.reshape(2, -1), settings.top_directions)
         if not self.share.paid:
             explore = explore - self.shrink * self.params / settings.step_size
-        return super().step(found) + share * explore
+        return self.settling * (super().step(found) + share * explore)
 
     def optimistic_step(self, found: Round) -> Array:
         "The step for `bonus='return'`."

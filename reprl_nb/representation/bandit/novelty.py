@@ -56,7 +56,7 @@ class Novelty(Stateful):
             return novelty
         every_state = phi.reshape(-1, phi.shape[-1])
         widths = _widths(every_state[-n * STATES :], among=every_state[::3])
-        return (novelty + _standardised(widths.reshape(n, STATES).mean(1))) / 2
+        return np.asarray(novelty + _standardised(widths.reshape(n, STATES).mean(1))) / 2
 
     def _summary(self, episode: Episode) -> tuple[Array, Array, int, float]:
         kept = episode.obs[np.linspace(0, len(episode) - 1, STATES).round().astype(int)]
