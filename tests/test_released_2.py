@@ -10,7 +10,6 @@ from released_2 import FORMAT_2, RUNS, Costly, run_study, shortened
 from toys import AGENTS, make
 
 import reprl_nb as rl
-from reprl_nb.core.checkpoints import read_checkpoint
 
 OUTCOMES = dict(np.load(FORMAT_2 / "outcomes.npz"))
 
@@ -27,19 +26,7 @@ def test_a_file_acts_and_trains_on(name):
     agent.save("again.pt")
     found = [outcome(each.learn(40)) for each in (agent, rl.load("again.pt", env=Costly))]
     np.testing.assert_array_equal(*found)
-    if name != "OccupancyES":  # Its step has changed
-        assert_as_released(found[0], f"{name} file")
-
-
-def test_occupancy_es_keeps_what_it_has_seen():
-    stored = read_checkpoint(FORMAT_2 / "OccupancyES.checkpoint")["state"]
-    agent = rl.load(FORMAT_2 / "OccupancyES.checkpoint", env=Costly)
-    features = agent.novelty.features
-    np.testing.assert_equal([columns[:4] for columns in stored["novelty"]["rounds"]], list(agent.novelty.rounds))
-    np.testing.assert_equal(features.state_dict(), {name: stored["novelty"][name] for name in vars(features)})
-    assert agent.share.halvings == stored["share"]["halvings"] > 0
-    assert len(agent.history) == len(stored["_history"]["rows"]) > 1
-    assert not np.allclose(agent.learn(40).params, stored["params"])
+    assert_as_released(found[0], f"{name} file")
 
 
 def resume(name, steps=100, env=None, **changes):

@@ -96,10 +96,7 @@ def _move_occupancy(state: dict[str, Any]) -> None:
     state["optimism"] = {"features": state.pop("occupancy"), "rounds": state.pop("memory")}
 
 
-def _move_novelty(novelty: dict[str, Any], share: dict[str, Any]) -> None:
-    share.pop("unpaid", None)
-    for columns in novelty["rounds"]:
-        del columns[4:]  # The returns
+def _move_novelty(novelty: dict[str, Any]) -> None:
     novelty["features"] = {name: novelty.pop(name) for name in ("scale", "frequencies", "phases")}
 
 
@@ -120,7 +117,7 @@ def upgrade(content: dict[str, Any]) -> dict[str, Any]:
     if _has(state, "occupancy", "scale") and "memory" in state:
         _move_occupancy(state)
     if _has(state, "novelty", "phases") and "share" in state:
-        _move_novelty(state["novelty"], state["share"])
+        _move_novelty(state["novelty"])
     if content["version"] == 2:
         return content
     _move_history(content["progress"])

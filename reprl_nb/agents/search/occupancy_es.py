@@ -33,6 +33,7 @@ class NoveltyShare(Stateful):
         self.worst = math.inf
         self.paid = False  # In any round so far
         self.halvings = 0.0
+        self.unpaid = 1.0  # The share of the newest round
 
     def __call__(self, returns: Array) -> float:
         "From 1 down to 0, for a round with these returns."
@@ -44,6 +45,7 @@ class NoveltyShare(Stateful):
         usual = np.median(returns) + rounding >= returns.max() > max(self.worst, 0) + rounding
         paid = usual or returns.max() > self.bar + rounding
         self.paid = self.paid or bool(paid)
+        self.unpaid = float(np.mean(returns <= self.bar + rounding))
         if not paid and np.ptp(returns) <= rounding:
             return 1.0
         self.halvings = max(self.halvings + 1 / 16, 1) if paid else self.halvings + 1 / 48
@@ -152,17 +154,19 @@ class OccupancyES(RandomSearch[OccupancyESSettings]):
     def novel_step(self, found: Round) -> Array:
         "The step for `bonus='share'`."
         settings = self.settings
-        novelty = self.novelty(found.episodes, by_state=self.looping)
+        novelty, value = self.novelty(found.episodes, by_state=self.looping)
         if self.scouting:
             self.share.worst = float(found.returns.min())
             self.log_metrics(bandit_share=math.nan)
             return np.zeros_like(self.params)
-        share = settings.bandit_weight * self.share(found.returns)
+        share = settings.bandit_weight * self.share(found.returns) * self.share.unpaid
         self.log_metrics(bandit_share=share)
         explore = ars_step(found.directions, novelty.reshape(2, -1), settings.top_directions)
+        exploit = ars_step(found.directions, value.reshape(2, -1), settings.top_directions)
+        step = share * explore + exploit
         if not self.share.paid:
-            explore = explore - self.shrink * self.params / settings.step_size
-        return self.settling * (super().step(found) + share * explore)
+            step = share * explore + (1 - share) * exploit - self.shrink * share * self.params / settings.step_size
+        return self.settling * step
 
     def optimistic_step(self, found: Round) -> Array:
         "The step for `bonus='return'`."

@@ -22,13 +22,9 @@ from .occupancy import StateFeatures
 STATES = 32
 
 
-def _widths(rows: Array, among: Array) -> Array:
-    return RidgePosterior(among.shape[1], ridge=1.0).update(among, np.zeros(len(among))).width(rows)
-
-
-def _standardised(values: Array) -> Array:
-    "Zero if the values differ by rounding alone. Rounded, so that equal episodes stay tied."
-    if values.std() <= 1e-6 * values.mean():
+def _standardised(values: Array, size: float) -> Array:
+    "Zero if the values differ by rounding alone, for their `size`. Rounded, so that equal episodes stay tied."
+    if values.std() <= 1e-6 * size:
         return np.zeros_like(values)
     return np.asarray(((values - values.mean()) / values.std()).round(4))
 
@@ -41,27 +37,31 @@ class Novelty(Stateful):
         self.features = StateFeatures(Normaliser(spaces.obs_dim, "range"), fourier, (0.3, 3), rng)
         self.rounds: deque[list[Array]] = deque(maxlen=window)  # What `_summary` keeps, with a row for each episode
 
-    def __call__(self, episodes: list[Episode], by_state: bool = False) -> Array:
-        "Remember a round, and give its episodes' standardised novelties."
+    def __call__(self, episodes: list[Episode], by_state: bool = False) -> tuple[Array, Array]:
+        "Remember a round, and give its episodes' novelties and values, both standardised."
         n = len(episodes)
         self.features.scale.update(np.concatenate([episode.obs for episode in episodes]))
         self.rounds.append([np.array(column) for column in zip(*map(self._summary, episodes), strict=True)])
-        states, mean_obs, lengths, efforts = map(np.concatenate, zip(*self.rounds, strict=True))
+        states, mean_obs, lengths, efforts, returns = map(np.concatenate, zip(*self.rounds, strict=True))
 
         phi = self._phi(states)
         x = self.features.standardise(mean_obs)  # Exact, where the rest is from the kept states
         occupancy = np.c_[x, phi.mean(1)[:, self.spaces.obs_dim :], efforts] * (lengths / lengths.mean())[:, None]
-        novelty = _standardised(_widths(occupancy[-n:], among=occupancy))
-        if not by_state:
-            return novelty
-        every_state = phi.reshape(-1, phi.shape[-1])
-        widths = _widths(every_state[-n * STATES :], among=every_state[::3])
-        return np.asarray(novelty + _standardised(widths.reshape(n, STATES).mean(1))) / 2
+        of_episodes = RidgePosterior(occupancy.shape[1], ridge=1.0).update(occupancy, returns - returns.mean())
+        widths = of_episodes.width(occupancy[-n:])
+        novelty = _standardised(widths, widths.mean())
+        if by_state:
+            sample = phi.reshape(-1, phi.shape[-1])[::3]
+            of_states = RidgePosterior(sample.shape[1], ridge=1.0).update(sample, np.zeros(len(sample)))
+            widths = of_states.width(phi[-n:].reshape(n * STATES, -1)).reshape(n, STATES).mean(1)
+            novelty = (novelty + _standardised(widths, widths.mean())) / 2
+        value = returns[-n:] + occupancy[-n:] @ of_episodes.mean
+        return novelty, _standardised(value, np.abs(returns).max())
 
-    def _summary(self, episode: Episode) -> tuple[Array, Array, int, float]:
+    def _summary(self, episode: Episode) -> tuple[Array, Array, int, float, float]:
         kept = episode.obs[np.linspace(0, len(episode) - 1, STATES).round().astype(int)]
         effort = np.square(self.spaces.to_unit(episode.actions)).mean()
-        return kept, episode.obs.mean(0, dtype=float), len(episode), effort
+        return kept, episode.obs.mean(0, dtype=float), len(episode), effort, episode.rewards.sum()
 
     def _phi(self, states: Array) -> Array:
         x = self.features.standardise(states).astype(np.float32)
