@@ -114,3 +114,18 @@ def test_evaluating_many_episodes_keeps_few_at_once():
 def test_bounds_that_stand_for_none_are_refused_by_agents_that_need_them():
     with pytest.raises(ValueError, match="finite bounds"):
         make("TD3", lambda: gym.Wrapper(Point(-3e38, 3e38))).learn(1)
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "lr"),
+    [
+        ("Pendulum-v1", {}, 7e-4),
+        ("CartPole-v1", {}, 1e-3),
+        ("CartPole-v1", {"lr": 7e-4}, 7e-4),
+        ("CartPole-v1", {"preset": "paper"}, 3e-4),
+        ("MinAtar/Breakout-v1", {}, 5e-3),
+    ],
+)
+def test_the_default_rate_for_discrete_actions_yields_to_any_other(env, settings, lr):
+    rl.PPO(env, **settings).save("agent.pt")
+    assert rl.load("agent.pt").settings.lr == lr

@@ -97,6 +97,7 @@ class Agent(Stateful, ABC, Generic[S]):
 
     Settings: type[S] = cast(Any, Settings)
     task_settings: ClassVar[dict[str, dict[str, Any]]] = {}  # By a task's id, the settings to use there
+    discrete_settings: ClassVar[dict[str, Any]] = {}  # For discrete actions, unless the task or preset has its own
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     unsaved: ClassVar[tuple[str, ...]] = ("task", "updating", "_learning", "_rescore", "_origin")
     unsaved += ("_recipes", "_runners", "_interrupts", "_objects")
@@ -407,6 +408,9 @@ class Agent(Stateful, ABC, Generic[S]):
 
     def _settle(self, task: str | None, preset: str | None, given: dict[str, Any], start: Start | None) -> S:
         implied = self.settings_for(start) if start else {}
+        if self.spaces.discrete:
+            named = self.task_settings.get(task or "", {}) | self.presets.get(preset or "", {})
+            implied = {name: value for name, value in self.discrete_settings.items() if name not in named} | implied
         settings = self.resolve(task, preset, implied | given)
         if idle := {name: needed for name, needed in self.without_effect(settings).items() if name in given}:
             usual = self.resolve(task, preset, implied | {name: given[name] for name in given.keys() - idle})

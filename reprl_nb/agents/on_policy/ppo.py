@@ -51,7 +51,7 @@ class PPOSettings(Settings):
     chunk_steps: int = setting(256, "Steps collected from each environment between updates", gt=0)
     batch_size: int = setting(256, "Steps in a minibatch", TRAINING, gt=0)
     epochs: int = setting(10, "Passes over each chunk", TRAINING, gt=0)
-    lr: float = setting(7e-4, "Adam's learning rate", gt=0)
+    lr: float = setting(7e-4, "Adam's learning rate; by default 0.001 for discrete actions", gt=0)
     target_kl: float | None = setting(0.03, "An update stops once a minibatch's KL passes 1.5 times this", gt=0)
     initial_std: float = setting(0.5, "Noise on continuous actions at the start, in half-widths of their range", gt=0)
     anneal_steps: int = setting(0, "Env steps over which lr falls to a fiftieth; 0 keeps it constant", TRAINING, ge=0)
@@ -128,6 +128,7 @@ class OnPolicy(Agent[P]):
     "The steps of PPO, which `RepPG` shares."
 
     task_settings: ClassVar = {f"MinAtar/{game}-v{version}": _MINATAR for game in GAMES for version in (0, 1)}
+    discrete_settings: ClassVar = {"lr": 1e-3}
 
     def build(self) -> None:
         spaces = self.spaces
