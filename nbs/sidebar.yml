@@ -89,6 +89,7 @@ website:
               - source/nets/adam.ipynb
               - source/nets/networks.ipynb
               - source/nets/gradients.ipynb
+              - source/nets/player.ipynb
               - source/nets/actor_critic.ipynb
           - section: Environments
             contents:
@@ -107,6 +108,8 @@ website:
               - source/experience/stream.ipynb
               - source/experience/replay.ipynb
               - source/experience/transitions.ipynb
+              - source/experience/noise.ipynb
+              - source/experience/payments.ipynb
               - source/experience/chunks.ipynb
           - section: Representation
             contents:
@@ -127,6 +130,7 @@ website:
               - source/representation/bandit/occupancy.ipynb
               - source/representation/bandit/novelty.ipynb
               - source/representation/bandit/optimism.ipynb
+              - source/representation/bandit/widths.ipynb
               - source/representation/encoders/embedding.ipynb
           - section: What agents share
             contents:
@@ -154,6 +158,8 @@ website:
               - source/agents/on_policy/rep_pg.ipynb
           - section: Off-policy
             contents:
+              - source/agents/off_policy/warm_start.ipynb
+              - source/agents/off_policy/rep_ac.ipynb
               - source/agents/off_policy/replay_loop.ipynb
               - source/agents/off_policy/td3.ipynb
               - source/agents/off_policy/sac.ipynb

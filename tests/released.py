@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from toys import AGENTS, VARIANTS, Point, encoder, make, small
+from toys import RELEASED, VARIANTS, Point, encoder, make, small
 
 import reprl_nb as rl
 
@@ -65,9 +65,9 @@ def flags(text):
 
 
 def record():
-    agents = [getattr(rl, name) for name in AGENTS]
+    agents = [getattr(rl, name) for name in RELEASED]
     presets = {cls.__name__: cls.resolve(None, "paper", {}).model_dump() for cls in agents if cls.presets}
-    commands = ["demo", "study", "report", *(f"train {name}" for name in AGENTS)]
+    commands = ["demo", "study", "report", *(f"train {name}" for name in RELEASED)]
     helps = {
         command: flags(subprocess.getoutput(f"COLUMNS=200 {sys.executable} -m reprl_nb {command} --help"))
         for command in commands
@@ -77,7 +77,7 @@ def record():
         (FORMAT_1 / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
     outcomes = {label(name, settings): outcome(make(name, **settings).learn(100)) for name, settings in VARIANTS}
-    for name in AGENTS:
+    for name in RELEASED:
         outcomes[f"{name} file"] = outcome(rl.load(FORMAT_1 / f"{name}.checkpoint", env=Point).learn(50))
     for name, (agent, env, settings) in RUNS.items():
         rl.train(agent, env, 50, FORMAT_1 / "runs" / name, **settings)

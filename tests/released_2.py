@@ -7,7 +7,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 from released import outcome
-from toys import AGENTS, Point, Valve, make, small
+from toys import RELEASED, Point, Valve, make, small
 
 import reprl_nb as rl
 
@@ -35,7 +35,7 @@ def run_study(out, **changes):
 
 def record():
     outcomes = {}
-    for name in AGENTS:
+    for name in RELEASED:
         agent = make(name, Costly).learn(40)
         agent.save(FORMAT_2 / f"{name}.checkpoint")
         outcomes[f"{name} actions"] = agent.predict(np.eye(2))[0]

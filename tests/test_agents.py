@@ -27,6 +27,7 @@ NEWER = [
     ("RepES", {"preset": "authors"}),
     ("RepRL", {"encoder": "critic"}),
     ("OccupancyES", {"bonus": "return"}),
+    *(("RepAC", settings) for settings in ({}, {"features": "random"}, {"optimist_share": 0, "hidden": ()})),
 ]
 
 
@@ -78,7 +79,7 @@ def test_equal_returns_leave_finite_weights(name):
 
 @every_agent
 def test_the_smallest_batches_leave_finite_weights(name):
-    settings = {"batch_size": 1, "warmup_steps": 0} if name in OFF_POLICY else {"directions": 1}
+    settings = {"batch_size": 1, "warmup_steps": 0} if name in [*OFF_POLICY, "RepAC"] else {"directions": 1}
     if name in ON_POLICY:
         settings = {"batch_size": 9}  # Of ten steps
     elif name == "RepRL":

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from released import FORMAT_1, RUNS, STUDY, flags, interface, label, outcome
-from toys import AGENTS, ES_FAMILY, ON_POLICY, VARIANTS, Point, encoder, make
+from toys import RELEASED, ES_FAMILY, ON_POLICY, VARIANTS, Point, encoder, make
 
 import reprl_nb as rl
 from reprl_nb.lab.cli.command_line import main
 
-DEFAULTS_THEN = {name: {"rescale": False} for name in AGENTS}
+DEFAULTS_THEN = {name: {"rescale": False} for name in RELEASED}
 DEFAULTS_THEN |= {name: {"rescale": False, "bias": False} for name in [*ES_FAMILY, "RepRL"]}
 DEFAULTS_THEN |= {name: {"rescale": False, "initial_std": 1.0, "target_kl": None, "lr": 1e-3} for name in ON_POLICY}
 DEFAULTS_THEN["RepES"] |= {"encoder": "kernel", "slope": "sampled"}
@@ -41,7 +41,7 @@ def test_a_short_run_gives_the_released_weights_and_history(name, settings):
     assert_as_released(make(name, **then | settings).learn(100), label(name, settings))
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", RELEASED)
 def test_a_released_file_acts_and_trains_on_as_it_did(name):
     agent = rl.load(FORMAT_1 / f"{name}.checkpoint", env=Point)
     np.testing.assert_allclose(agent.predict(np.eye(2))[0], np.loadtxt(FORMAT_1 / f"{name}.actions"), atol=1e-6)

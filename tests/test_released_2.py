@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from released import outcome
 from released_2 import FORMAT_2, RUNS, Costly, run_study, shortened
-from toys import AGENTS, make
+from toys import RELEASED, make
 
 import reprl_nb as rl
 
@@ -18,7 +18,7 @@ def assert_as_released(found, key):
     np.testing.assert_allclose(found, OUTCOMES[key], rtol=2e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", RELEASED)
 def test_a_file_acts_and_trains_on(name):
     agent = rl.load(FORMAT_2 / f"{name}.checkpoint", env=Costly)
     assert_as_released(agent.predict(np.eye(2))[0], f"{name} actions")

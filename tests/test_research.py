@@ -31,7 +31,7 @@ import reprl_nb as rl
 from reprl_nb.core.state import same_state
 from reprl_nb.lab.cli.command_line import main
 
-ANY_ACTIONS = [*ES_FAMILY, "RepRL", *ON_POLICY]
+ANY_ACTIONS = [*ES_FAMILY, "RepRL", *ON_POLICY, "RepAC"]
 OBS = np.random.default_rng(0).normal(size=(50, 2))
 Lopsided = partial(Point, low=-1.0, high=3.0)
 
@@ -282,7 +282,7 @@ def test_a_file_that_is_not_a_policy_gets_advice():
 # The representation
 
 REPRESENTED = [
-    *((name, {}) for name in AGENTS if name.startswith("Rep") or name.endswith("GOPE")),
+    *((name, {}) for name in ("RepES", "RepRL", "RepPG", "TD3GOPE", "SACGOPE")),
     *(("RepES", {"encoder": choice}) for choice in ("kernel", "mlp")),
     ("RepES", {"encoder": "mlp", "target": "inner", "restart": False, "sample_latent": True}),
     ("RepES", {"encoder": "lpe-dm", "hidden": (5,), "restart": False}),
@@ -291,7 +291,7 @@ REPRESENTED = [
 ]
 
 
-@pytest.mark.parametrize(("name", "settings"), REPRESENTED, ids=str)
+@pytest.mark.parametrize(("name", "settings"), [*REPRESENTED, ("RepAC", {})], ids=str)
 def test_looking_at_the_representation_changes_nothing(name, settings):
     agent, twin = (make(name, **settings).learn(40) for _ in range(2))
     other = make(name, seed=1, **settings).learn(25)
@@ -304,7 +304,7 @@ def test_looking_at_the_representation_changes_nothing(name, settings):
     assert np.isfinite(features).all() and np.isfinite(values).all()
     assert np.allclose(features[[0, 1, 3]], [*agent.embed(), features[2], features[0]], atol=1e-5)
     assert not np.allclose(features[0], features[1]) and values[0] == pytest.approx(agent.value()[0])
-    assert isinstance(agent.encoder, nn.Module)
+    assert name == "RepAC" or isinstance(agent.encoder, nn.Module)
     assert same_state(agent.state_dict(), twin.state_dict()) and torch.equal(generator, torch.get_rng_state())
     assert np.array_equal(actions(agent.learn(10)), actions(twin.learn(10)))
 
@@ -407,7 +407,8 @@ class Switchboard(gym.Env):
 @pytest.mark.parametrize("name", ANY_ACTIONS)
 def test_several_choices_at_once_are_learnt(name, space):
     settings = {"lr": 0.02, "batch_size": 32, "chunk_steps": 16, "gamma": 0.5} if name in ON_POLICY else {}
-    settings = settings or ({"choices": 8} if name == "RepRL" else {"directions": 8, "top_directions": 8})
+    settings = settings or {"RepRL": {"choices": 8}, "RepAC": {"gamma": 0.5}}.get(name)
+    settings = settings or {"directions": 8, "top_directions": 8}
     agent = make(name, partial(Switchboard, space), eval_episodes=0, **settings).learn(1000)
     assert rl.evaluate(agent, 20).mean() > 0.8  # Chance gives 0.3 and 0.5
 

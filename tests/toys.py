@@ -17,7 +17,8 @@ from reprl_nb.core.settings import NoEffectWarning
 ES_FAMILY = ["ES", "RepES", "OccupancyES"]
 ON_POLICY = ["PPO", "RepPG"]
 OFF_POLICY = ["TD3", "SAC", "TD3GOPE", "SACGOPE"]
-AGENTS = [*ES_FAMILY, "RepRL", *ON_POLICY, *OFF_POLICY]
+RELEASED = [*ES_FAMILY, "RepRL", *ON_POLICY, *OFF_POLICY]  # With files of formats 1 and 2
+AGENTS = [*RELEASED, "RepAC"]
 
 
 def small(name, **settings):
@@ -26,13 +27,16 @@ def small(name, **settings):
         base = {"hidden": (8, 8), "critic_hidden": (16, 16), "batch_size": 16, "warmup_steps": 20, "buffer_size": 70}
         if name.endswith("GOPE"):
             base |= {"policy_buffer": 4, "store_every": 3, "past_every": 4, "mask_every": 7}
+    elif name == "RepAC":
+        base = {"hidden": (8, 8), "critic_hidden": (16, 16), "batch_size": 16, "warmup_steps": 10, "buffer_size": 70}
+        base |= {"round_steps": 10, "train_every": 2}
     elif name in ON_POLICY:
         base = {"hidden": (8, 8), "envs": 2, "chunk_steps": 5, "batch_size": 4, "epochs": 2}
     elif name == "RepRL":
         base = {"choices": 2, "encoder_epochs": 2, "threads": 1}
     else:
         base = {"directions": 2, "top_directions": 2, "threads": 1}
-    if name.startswith("Rep"):
+    if name in ("RepES", "RepRL", "RepPG"):
         base |= {"encoder_hidden": (16,), "latent": 4, "candidates": 8, "window": 2, "dws_channels": (2,)}
     if name == "RepES" and "preset" not in settings:
         base["encoder"] = "critic"
@@ -193,7 +197,7 @@ def encoder(layout, width=5):
 
 
 VARIANTS = [
-    *((name, {}) for name in AGENTS),
+    *((name, {}) for name in RELEASED),
     ("ES", {"hidden": (4,)}),
     ("RepES", {"target": "inner", "restart": False, "relative": False, "encoder": "mlp", "sample_latent": True}),
     ("RepES", {"hidden": (5, 5), "encoder": "lpe-dm", "rule": "oful", "variational": False}),

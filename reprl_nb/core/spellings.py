@@ -17,6 +17,7 @@ SB3_NAMES: dict[str, tuple[str, ...]] = {  # Ours, of which an agent or a functi
     "total_timesteps": ("steps",),
     "progress_bar": ("progress",),
     "n_steps": ("chunk_steps",),
+    "train_freq": ("train_every",),
     "n_envs": ("envs",),
     "n_epochs": ("epochs",),
     "clip_range": ("clip",),
@@ -37,7 +38,7 @@ SB3_NAMES: dict[str, tuple[str, ...]] = {  # Ours, of which an agent or a functi
     "n_eval_episodes": ("eval_episodes", "episodes"),
     "eval_freq": ("eval_every",),
 }
-_NO_COUNTERPART = """train_freq gradient_steps target_update_interval target_entropy optimize_memory_usage use_sde
+_NO_COUNTERPART = """gradient_steps target_update_interval target_entropy optimize_memory_usage use_sde
 sde_sample_freq use_sde_at_warmup clip_range_vf normalize_advantage stats_window_size log_interval tb_log_name
 replay_buffer_class replay_buffer_kwargs rollout_buffer_class rollout_buffer_kwargs"""
 _ELSEWHERE = dict.fromkeys([*SB3_NAMES, *_NO_COUNTERPART.split()], "It has no counterpart here.") | {

@@ -49,8 +49,8 @@ class Transitions(Stateful):
         "Whether episodes are cut within the discount's horizon."
         return self.time_limit > 0 and self.time_limit * (1 - self.gamma) <= 1.001
 
-    def add(self, episodes: list[Episode]) -> None:
-        "Store a round."
+    def add(self, episodes: list[Episode], normalise: bool = True) -> None:
+        "Store a round, and update the normaliser."
         self.newest = sum(map(len, episodes))
         self.time_limit = max([self.time_limit, *(len(episode) for episode in episodes if episode.truncated)])
         if episodes:
@@ -58,7 +58,8 @@ class Transitions(Stateful):
             obs = np.concatenate([episode.obs for episode in episodes])
             actions = self.spaces.to_unit(np.concatenate([episode.actions for episode in episodes]))
             rest = np.concatenate([self._look_ahead(episode) for episode in episodes])
-            self.normaliser.update(obs)
+            if normalise:
+                self.normaliser.update(obs)
             self.buffer.extend(torch.from_numpy(np.hstack([obs, actions, rest], dtype=np.float32)))
 
     def _look_ahead(self, episode: Episode) -> Array:
@@ -71,11 +72,12 @@ class Transitions(Stateful):
         goes_on = (left > n) | (episode.truncated and not self.timed)
         return np.stack([time, rewards, np.minimum(n, left - 1), gamma ** np.minimum(n, left) * goes_on], 1)
 
-    def sample(self, rng: np.random.Generator, n: int, newest: bool = False) -> Steps:
-        "`n` steps, from all that are kept or from the newest round."
+    def sample(self, rng: np.random.Generator, n: int, newest: bool = False, recency: float = 1.0) -> Steps:
+        "`n` steps, from all that are kept or from the newest round. Ages are uniform draws to the power `recency`."
         rows = self.buffer.rows
         span = min(self.newest, len(self.buffer)) if newest else len(self.buffer)
-        index = torch.as_tensor((self.buffer.added - 1 - rng.integers(span, size=n)) % len(rows))
+        ages = rng.integers(span, size=n) if recency == 1 else (span * rng.random(n) ** recency).astype(int)
+        index = torch.as_tensor((self.buffer.added - 1 - ages) % len(rows))
         obs, action, rest = torch.split(
             rows.index_select(0, index), [self.spaces.obs_dim, self.spaces.action_dim, 4], 1
         )
