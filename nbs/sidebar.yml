@@ -13,6 +13,7 @@ website:
           - course/reprl.ipynb
           - course/features.ipynb
           - course/sparse_rewards.ipynb
+          - course/optimism.ipynb
           - course/gope.ipynb
           - course/glossary.ipynb
       - section: Theory
@@ -26,6 +27,7 @@ website:
         expanded: true
         contents:
           - results/summary.ipynb
+          - results/repac_results.ipynb
           - results/critic_results.ipynb
           - results/occupancy_results.ipynb
           - results/authors_results.ipynb

@@ -68,9 +68,11 @@ class Transitions(Stateful):
         gamma = self.gamma
         time = np.arange(len(episode))
         left = len(episode) - time
-        rewards = np.convolve(episode.rewards, gamma ** np.arange(n)[::-1])[n - 1 :]
-        goes_on = (left > n) | (episode.truncated and not self.timed)
-        return np.stack([time, rewards, np.minimum(n, left - 1), gamma ** np.minimum(n, left) * goes_on], 1)
+        rewards = np.array(episode.rewards, float)
+        if episode.truncated and not self.timed and len(episode) > 1:
+            rewards[-1] += gamma / (1 - gamma) * rewards[:-1][-round(1 / (1 - gamma)) :].mean()
+        rewards = np.convolve(rewards, gamma ** np.arange(n)[::-1])[n - 1 :]
+        return np.stack([time, rewards, np.minimum(n, left - 1), gamma**n * (left > n)], 1)
 
     def sample(self, rng: np.random.Generator, n: int, newest: bool = False, recency: float = 1.0) -> Steps:
         "`n` steps, from all that are kept or from the newest round. Ages are uniform draws to the power `recency`."

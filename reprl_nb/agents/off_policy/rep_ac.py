@@ -22,6 +22,7 @@ from ...core.limits import episode_bytes, weight_count
 from ...core.settings import TRAINING, Settings, needs, setting
 from ...core.spaces import Array
 from ...core.switches import usual_switches
+from ...core.threads import limit_threads
 from ...experience.noise import NoisyPolicies, coloured_noise
 from ...experience.payments import Payments
 from ...experience.rollouts import Episode
@@ -54,7 +55,9 @@ class RepACSettings(Settings):
         0.15, "Weight of the bandit's estimate of the return, as for optimism", BANDIT, ge=0
     )
     features: Literal["critic", "random"] = setting("critic", "For the width at a state: critic, or random", BANDIT)
-    optimist_share: float = setting(0.7, "The optimist's share of the episodes, at most", BANDIT, ge=0, lt=1)
+    optimist_share: float = setting(
+        0.7, "The optimist's largest share of episodes, once rewards vary", BANDIT, ge=0, lt=1
+    )
     optimist_noise: float = setting(0.3, "Pink noise on the optimist's actions, in half-widths", BANDIT, ge=0)
     hidden: tuple[PositiveInt, ...] = setting((64, 64), "Hidden widths of each actor", NETWORKS)
     critic_hidden: tuple[PositiveInt, ...] = setting((128, 128), "Hidden widths of each critic", NETWORKS, min_length=1)
@@ -112,6 +115,11 @@ class RepAC(ShowsRepresentation[RepACSettings]):
     def build(self) -> None:
         settings = self.settings
         spaces = self.spaces
+        if not spaces.bounded:
+            raise ValueError(
+                f"RepAC needs actions that are discrete or have finite bounds, not {spaces.action_space}. "
+                "Bound the action space, or use PPO or the ES family, which take this one as it is."
+            )
         sizes = settings.hidden, settings.critic_hidden
         self.greedy = Player(spaces, *sizes, critics=2, penalty=0.01, rng=self.make_rng("greedy"))
         self.optimist = Player(
@@ -171,7 +179,9 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         settings = self.settings
         replayed = self.replay.sample(self.rng, 4096).obs
         estimate, width = self.episode_bandit.slopes(replayed.numpy())
-        weights = settings.estimate_weight * estimate + settings.optimism * settings.policy_weight * width
+        weights = settings.optimism * settings.policy_weight * width
+        if not self.payments.flat:
+            weights += settings.estimate_weight * estimate
         state_weight = settings.optimism * settings.state_weight
         of_state = state_bonus(self.psi(replayed)) if state_weight else None
 
@@ -202,7 +212,19 @@ class RepAC(ShowsRepresentation[RepACSettings]):
                 loss = player.train(*batch, settings.tau)
             self.log_metrics(**{"optimist_loss" if bonus else "critic_loss": loss})
 
+    def width(self, observations: Any) -> Array:
+        "How new each observation is: the log of its squared width over the replay's mean, as the optimist is paid it."
+        obs = self.spaces.flatten_batch(observations)[0]
+        with usual_switches(), limit_threads(self.learner_threads()):
+            return state_bonus(self.psi(self.probes(4096).obs))(self.psi(torch.tensor(obs, dtype=torch.float32)))
+
     # Its parts
+
+    def probes(self, n: int) -> Steps:
+        "Replayed steps to look at, drawn without changing the run."
+        if not self.env_steps:
+            raise ValueError("The representation is learnt from experience: call learn first.")
+        return self.replay.sample(self.make_rng("probes"), n)
 
     @property
     def share(self) -> float:
@@ -271,9 +293,7 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         self.from_init = True
 
     def features_of(self, policies: Policies) -> Array:
-        if not self.env_steps:
-            raise ValueError("The representation is learnt from experience: call learn first.")
-        probes = self.replay.sample(self.make_rng("probes"), 512)
+        probes = self.probes(512)
         state = self.state(probes.obs, probes.time)
         features = []
         for row in range(len(policies)):
@@ -283,9 +303,11 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         return torch.stack(features).double().numpy()
 
     def values_of(self, policies: Policies) -> Array:
+        if not self.greedy.updates:
+            raise ValueError("The critic learns once the warm-up is over and rewards have varied: call learn first.")
         gamma = self.settings.gamma
         values = self.features_of(policies) @ self.greedy.readout().numpy()
-        left = self.replay.time_limit - self.replay.sample(self.make_rng("probes"), 512).time.numpy()
+        left = self.replay.time_limit - self.probes(512).time.numpy()
         steps = np.mean(1 - gamma**left if self.replay.timed else 1) / (1 - gamma)
         return np.asarray(self.payments.unit * values + self.payments.origin * steps)
 

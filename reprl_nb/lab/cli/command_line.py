@@ -144,7 +144,7 @@ def _train_help(agent: str, env: str, /) -> None:
     """Start, resume or extend one run. `train AGENT --help` lists its flags.
 
     Args:
-        agent: ES, RepES, OccupancyES, RepRL, PPO, RepPG, TD3, SAC, TD3GOPE, SACGOPE, or module:Class.
+        agent: RepAC, ES, RepES, OccupancyES, RepRL, PPO, RepPG, TD3, SAC, TD3GOPE, SACGOPE, or module:Class.
         env: An id, or module:callable.
     """
     raise ValueError("Name the agent first: train AGENT ENV --steps N --out DIR")

@@ -1,0 +1,89 @@
+"""What is particular to RepAC. The tests of every agent cover the rest."""
+
+from functools import partial
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from toys import Flat, Point, Valve, make
+
+import reprl_nb as rl
+
+
+class Lottery(Valve):
+    """Pays `mean` plus noise at each of five steps, whatever is done."""
+
+    def __init__(self, mean, spread):
+        super().__init__()
+        self.mean, self.spread = mean, spread
+
+    def step(self, action):
+        obs, _, *rest = super().step(action)
+        return obs, self.mean + self.spread * self.np_random.normal(), *rest
+
+
+@pytest.mark.parametrize(("mean", "spread"), [(1e-6, 2e-7), (-1e6, 1e4)])
+@pytest.mark.parametrize(
+    ("gamma", "steps"),
+    [(0.5, 2), (0.9, np.mean([(1 - 0.9**left) / 0.1 for left in range(1, 6)]))],
+    ids=["a distant time limit is ignored", "a near one ends the return"],
+)
+def test_the_value_has_its_closed_form(gamma, steps, mean, spread):
+    agent = make("RepAC", partial(Lottery, mean, spread), gamma=gamma, optimist_share=0, recency=1, buffer_size=500)
+    assert agent.learn(600).value()[0] == pytest.approx(mean * steps, rel=0.1)
+
+
+def test_the_optimist_plays_alone_for_no_reward_and_seldom_for_a_dense_one():
+    flat = make("RepAC", Flat).learn(100)
+    assert flat.history.optimist_share.iloc[-1] == 1 and flat.greedy.updates == 0 < flat.optimist.updates
+    dense = make("RepAC", lambda: gym.wrappers.TransformReward(Valve(length=40), lambda miss: miss + 2)).learn(800)
+    assert 0 < dense.optimist.updates < 0.25 * dense.greedy.updates
+
+
+def test_the_control_differs_by_the_widths_alone():
+    def params(**settings):
+        return make("RepAC", **settings).learn(100).policy.params
+
+    assert np.array_equal(params(optimism=0), params(state_weight=0, policy_weight=0))
+    runs = [params(), params(optimism=0), params(state_weight=0), params(policy_weight=0), params(features="random")]
+    assert len(np.unique(runs, axis=0)) == 5
+
+
+def test_the_width_is_large_away_from_the_replay_and_looking_changes_nothing():
+    agent = make("RepAC", buffer_size=500).learn(300)
+    near, far = agent.width(np.array([[0.0, 0], [30, -30]]))
+    assert near < far and agent.width(np.zeros(2)) == pytest.approx([near], abs=1e-3)
+    assert np.array_equal(agent.learn(until=350).policy.params, make("RepAC", buffer_size=500).learn(350).policy.params)
+
+
+def test_the_file_stops_growing_once_the_replay_is_full(tmp_path):
+    agent = make("RepAC", eval_every=10_000)
+    for steps in (500, 1000):
+        agent.learn(until=steps).save(tmp_path / f"{steps:04}.pt")
+    assert (tmp_path / "1000.pt").stat().st_size <= (tmp_path / "0500.pt").stat().st_size + 256
+
+
+def test_it_plays_as_init_does_until_its_critics_have_caught_up():
+    source = make("RepAC").learn(100)
+    obs = np.random.default_rng(0).normal(size=(20, 2))
+    heir = make("RepAC", init=source).learn(200)
+    assert heir.greedy.updates > 50
+    np.testing.assert_allclose(heir.predict(obs)[0], source.predict(obs)[0], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: rl.RepAC(Point, gamma=1), "gamma=1: Input should be less than 1"),
+        (lambda: rl.RepAC(Point, critic_hidden=()), "critic_hidden"),
+        (lambda: rl.RepAC(Point, train_freq=4), "Ours: train_every"),
+        (lambda: rl.RepAC(Point).width(np.zeros(2)), "call learn first"),
+        (lambda: rl.RepAC(Point).embed(), "call learn first"),
+        (lambda: rl.RepAC(Point).learn(1).value(), "warm-up is over"),
+        (lambda: rl.RepAC(partial(Valve, 0, np.inf, best=3)), "finite bounds"),
+        (lambda: rl.RepAC(Point).encoder, "Use embed"),
+    ],
+)
+def test_a_mistake_is_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
