@@ -30,8 +30,14 @@ def generated(seed):
     return partial(Valve, low, low + width, rng.choice([-0.5, 0.5]), rng.choice([0, 0.3]), **units)
 
 
-BUDGETS = dict.fromkeys(ES_FAMILY, 20_000) | {"RepES": 8000, "RepRL": 3000, "RepAC": 8000, "PPO": 14_000, "RepPG": 14_000}
-BUDGETS |= dict.fromkeys(OFF_POLICY, 1600)
+BUDGETS = dict.fromkeys(ES_FAMILY, 20_000) | {
+    "RepES": 8000,
+    "RepRL": 3000,
+    "RepAC": 8000,
+    "PPO": 14_000,
+    "RepPG": 14_000,
+}
+BUDGETS |= dict.fromkeys(OFF_POLICY, 1600) | {"RepAC": 8000}
 
 
 def assert_learns(name, env):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from released import FORMAT_1, RUNS, STUDY, flags, interface, label, outcome
-from toys import RELEASED, ES_FAMILY, ON_POLICY, VARIANTS, Point, encoder, make
+from toys import ES_FAMILY, ON_POLICY, RELEASED, VARIANTS, Point, encoder, make
 
 import reprl_nb as rl
 from reprl_nb.lab.cli.command_line import main

@@ -33,6 +33,16 @@ def test_the_value_has_its_closed_form(gamma, steps, mean, spread):
     assert agent.learn(600).value()[0] == pytest.approx(mean * steps, rel=0.1)
 
 
+def test_a_score_at_a_distant_time_limit_is_paid_once():
+    class Scored(Valve):
+        def step(self, action):
+            _, _, terminated, truncated, info = super().step(action)
+            return np.array([self.t, 0.0]), float(truncated), terminated, truncated, info
+
+    agent = make("RepAC", partial(Scored, length=12), gamma=0.9, optimist_share=0, recency=1, tau=0.5).learn(1000)
+    assert agent.value()[0] == pytest.approx(np.mean(0.9 ** np.arange(12)), rel=0.15)
+
+
 def test_the_optimist_plays_alone_for_no_reward_and_seldom_for_a_dense_one():
     flat = make("RepAC", Flat).learn(100)
     assert flat.history.optimist_share.iloc[-1] == 1 and flat.greedy.updates == 0 < flat.optimist.updates

@@ -407,8 +407,8 @@ class Switchboard(gym.Env):
 @pytest.mark.parametrize("name", ANY_ACTIONS)
 def test_several_choices_at_once_are_learnt(name, space):
     settings = {"lr": 0.02, "batch_size": 32, "chunk_steps": 16, "gamma": 0.5} if name in ON_POLICY else {}
-    settings = settings or {"RepRL": {"choices": 8}, "RepAC": {"gamma": 0.5, "train_every": 1, "hidden": (32,)}}.get(name)
-    settings = settings or {"directions": 8, "top_directions": 8}
+    own = {"RepRL": {"choices": 8}, "RepAC": {"gamma": 0.5, "train_every": 1, "hidden": (32,)}}
+    settings = settings or own.get(name, {"directions": 8, "top_directions": 8})
     agent = make(name, partial(Switchboard, space), eval_episodes=0, **settings).learn(1000)
     assert rl.evaluate(agent, 20).mean() > 0.8  # Chance gives 0.3 and 0.5
 

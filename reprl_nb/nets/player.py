@@ -47,13 +47,13 @@ class Player(Stateful):
 
     def train(
         self,
+        tau: float,
         state: Tensor,
         action: Tensor,
         reward: Tensor,
         next_state: Tensor,
         discount: Tensor,
         noise: Tensor,
-        tau: float,
     ) -> Tensor:
         "One update. Returns the critics' loss."
         self.updates += 1

@@ -209,7 +209,7 @@ class RepAC(ShowsRepresentation[RepACSettings]):
             next_states = self.state(steps.next_obs, steps.next_time)
             columns = states, steps.action, reward[:, None], next_states, steps.discount[:, None], noise
             for batch in zip(*(torch.split(column, settings.batch_size) for column in columns), strict=True):
-                loss = player.train(*batch, settings.tau)
+                loss = player.train(settings.tau, *batch)
             self.log_metrics(**{"optimist_loss" if bonus else "critic_loss": loss})
 
     def width(self, observations: Any) -> Array:
