@@ -24,7 +24,6 @@ def test_pendulum_is_solved_within_20k_steps(name):
         ("ES", "Hopper-v5", 1_500_000, 2000),
         ("RepES", "Hopper-v5", 1_500_000, 2700),
         ("RepAC", "MountainCar-v0", 60_000, -130),
-        ("RepAC", "MountainCar-v0", 60_000, -130),
         ("OccupancyES", "SparseHopper-v0", 500_000, 60),
         ("OccupancyES", "SparseHalfCheetah-v0", 2_000_000, 100),
     ],
