@@ -93,7 +93,7 @@ for name, (obs, wanted) in pickle.load(open("cases.pkl", "rb")).items():
 def test_exported_policies_act_as_predict_where_we_cannot_be_imported(python):
     tasks = [(name, BOUNDED[index % 3]) for index, name in enumerate(AGENTS)]
     tasks += [("ES", pair) for pair in OTHERS]
-    tasks += [(name, OTHERS[index]) for index, name in enumerate(ANY_ACTIONS[1:])]
+    tasks += [(name, OTHERS[index % len(OTHERS)]) for index, name in enumerate(ANY_ACTIONS[1:])]
     cases = {}
     for index, (name, (seen, done)) in enumerate(tasks):
         agent = make(name, partial(Sampled, seen, done), eval_every=20, eval_episodes=1).learn(30)
