@@ -85,6 +85,7 @@ website:
               - source/nets/layout.ipynb
               - source/nets/normaliser.ipynb
               - source/nets/units.ipynb
+              - source/nets/torso.ipynb
               - source/nets/policies.ipynb
               - source/nets/export.ipynb
               - source/nets/foreign.ipynb
@@ -95,6 +96,7 @@ website:
               - source/nets/actor_critic.ipynb
           - section: Environments
             contents:
+              - source/envs/vector.ipynb
               - source/envs/make.ipynb
               - source/envs/guards.ipynb
               - source/envs/identity.ipynb
@@ -112,6 +114,7 @@ website:
               - source/experience/transitions.ipynb
               - source/experience/noise.ipynb
               - source/experience/payments.ipynb
+              - source/experience/together.ipynb
               - source/experience/chunks.ipynb
           - section: Representation
             contents:
@@ -127,6 +130,7 @@ website:
               - source/representation/encoders/critic.ipynb
               - source/representation/encoders/authors.ipynb
               - source/representation/bandit/decision_sets.ipynb
+              - source/representation/bandit/calibration.ipynb
               - source/representation/bandit/policy_bandit.ipynb
               - source/representation/bandit/skill.ipynb
               - source/representation/bandit/occupancy.ipynb
@@ -146,6 +150,7 @@ website:
               - source/agents/registry.ipynb
               - source/agents/base.ipynb
               - source/agents/bandit_settings.ipynb
+              - source/agents/behaviour.ipynb
               - source/agents/inspection.ipynb
               - source/agents/check.ipynb
           - section: Search

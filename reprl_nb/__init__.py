@@ -9,10 +9,12 @@ __all__ = ['Agent', 'evaluate', 'load', 'RepAC', 'ES', 'RepES', 'OccupancyES', '
            'Search', 'CheckpointError', 'train', 'Study', 'Variant', 'Task', 'run_study', 'StudyError', 'read_curves',
            'mean_curves', 'summarise', 'final_returns', 'iqm', 'probability_of_improvement', 'normalised_aggregate',
            'plot_history', 'plot_curves', 'record', 'report', 'align', 'ValueModel', 'Settings', 'setting', 'Stateful',
-           'seeded', 'Round', 'Batch', 'check_agent', 'compare', 'plot_differences', 'plot_iqm', 'plot_profiles']
+           'seeded', 'Round', 'Batch', 'check_agent', 'fit_representation', 'compare', 'plot_differences', 'plot_iqm',
+           'plot_profiles']
 
 # %% ../nbs/source/package.ipynb #imports
 from .agents.base import Agent, load
+from .agents.behaviour import fit_representation
 from .agents.check import check_agent
 from .agents.evaluation import evaluate
 from .agents.off_policy.rep_ac import RepAC
@@ -127,6 +129,7 @@ _all_ = [
     "Round",
     "Batch",
     "check_agent",
+    "fit_representation",
     "compare",
     "plot_differences",
     "plot_iqm",

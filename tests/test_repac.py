@@ -10,6 +10,10 @@ from toys import Flat, Point, Valve, make
 import reprl_nb as rl
 
 
+def critics_value(agent, steps=0):
+    return agent.payments.unit * agent.embed()[0] @ agent.greedy.readout().numpy() + agent.payments.origin * steps
+
+
 class Lottery(Valve):
     """Pays `mean` plus noise at each of five steps, whatever is done."""
 
@@ -28,9 +32,10 @@ class Lottery(Valve):
     [(0.5, 2), (0.9, np.mean([(1 - 0.9**left) / 0.1 for left in range(1, 6)]))],
     ids=["a distant time limit is ignored", "a near one ends the return"],
 )
-def test_the_value_has_its_closed_form(gamma, steps, mean, spread):
+def test_the_critic_has_its_closed_form(gamma, steps, mean, spread):
     agent = make("RepAC", partial(Lottery, mean, spread), gamma=gamma, optimist_share=0, recency=1, buffer_size=500)
-    assert agent.learn(600).value()[0] == pytest.approx(mean * steps, rel=0.1)
+    assert critics_value(agent.learn(600), steps) == pytest.approx(mean * steps, rel=0.1)
+    assert agent.value()[0] == pytest.approx(5 * mean, rel=0.1)
 
 
 def test_a_score_at_a_distant_time_limit_is_paid_once():
@@ -40,7 +45,7 @@ def test_a_score_at_a_distant_time_limit_is_paid_once():
             return np.array([self.t, 0.0]), float(truncated), terminated, truncated, info
 
     agent = make("RepAC", partial(Scored, length=12), gamma=0.9, optimist_share=0, recency=1, tau=0.5).learn(1000)
-    assert agent.value()[0] == pytest.approx(np.mean(0.9 ** np.arange(12)), rel=0.15)
+    assert critics_value(agent) == pytest.approx(np.mean(0.9 ** np.arange(12)), rel=0.15)
 
 
 def test_the_optimist_plays_alone_for_no_reward_and_seldom_for_a_dense_one():
@@ -89,7 +94,7 @@ def test_it_plays_as_init_does_until_its_critics_have_caught_up():
         (lambda: rl.RepAC(Point, train_freq=4), "Ours: train_every"),
         (lambda: rl.RepAC(Point).width(np.zeros(2)), "call learn first"),
         (lambda: rl.RepAC(Point).embed(), "call learn first"),
-        (lambda: rl.RepAC(Point).learn(1).value(), "warm-up is over"),
+        (lambda: rl.RepAC(Point).learn(1).value(), "three or more policies"),
         (lambda: rl.RepAC(partial(Valve, 0, np.inf, best=3)), "finite bounds"),
         (lambda: rl.RepAC(Point).encoder, "Use embed"),
     ],

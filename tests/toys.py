@@ -192,6 +192,59 @@ class Sampled(gym.Env):
         return self.observation_space.sample(), float(np.sum(action)), self.t == 4, False, {}
 
 
+class Shelves(gym.Env):
+    """A higher option pays more, but only some are open, and a closed one raises. The observation is noise."""
+
+    observation_space = spaces.Box(-1, 1, (2,))
+
+    def __init__(self, heads=(4,), empty_at=None):
+        self.heads, self.empty_at = heads, empty_at
+        self.action_space = spaces.Discrete(heads[0], start=1) if len(heads) == 1 else spaces.MultiDiscrete(heads)
+
+    def look(self):
+        self.open = [np.isin(np.arange(n), self.np_random.integers(n, size=2)) for n in self.heads]
+        return self.np_random.uniform(-1, 1, 2).astype(np.float32)
+
+    def action_masks(self):
+        return np.concatenate(self.open) & (self.t not in (5, self.empty_at))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.t = 0
+        return self.look(), {}
+
+    def step(self, action):
+        chosen = np.ravel(action - self.action_space.start)
+        assert all(options[choice] for options, choice in zip(self.open, chosen, strict=True)), "An illegal move"
+        best = all(choice == np.flatnonzero(options)[-1] for options, choice in zip(self.open, chosen, strict=True))
+        self.t += 1
+        return self.look(), float(chosen.sum()), self.t == 5, False, {"is_success": best, "t": self.t, "name": "x"}
+
+
+class Spot(gym.Env):
+    """Say in which half of an image the bright spot is."""
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, shape=(8, 8, 3)):
+        self.observation_space = spaces.Box(0, 255, shape, np.uint8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        image = np.zeros(self.observation_space.shape, np.uint8)
+        self.row, column = self.np_random.integers(image.shape[:2])
+        image[self.row, column] = 255
+        return image, {}
+
+    def step(self, action):
+        right = action == 2 * self.row // self.observation_space.shape[0]
+        return np.zeros(self.observation_space.shape, np.uint8), float(right), True, False, {}
+
+
+def network(space, width=6):
+    return nn.Sequential(nn.Flatten(), nn.Linear(spaces.flatdim(space), width), nn.BatchNorm1d(width), nn.Dropout())
+
+
 def encoder(layout, width=5):
     return nn.Sequential(nn.Linear(layout.n_params, width), nn.Tanh(), nn.Dropout(0.1))
 

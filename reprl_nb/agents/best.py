@@ -56,7 +56,7 @@ class Best(Policies):
 
 
 def _as_best(agent: "Agent[Any]", kept: dict[str, Any]) -> Best:
-    policy = Policies.from_data(agent.spaces, copy.deepcopy(kept["policy"]))
+    policy = Policies.from_data(agent.spaces, copy.deepcopy(kept["policy"]), agent.settings)
     return Best(**policy._fields(), eval_return=kept["eval_return"], env_steps=kept["env_steps"], agent=agent)
 
 

@@ -34,10 +34,10 @@ class History(Stateful):
         first = max(int(self.rows[-1]["env_steps"]) + 1 if self.rows else 0, self.since)
         return range(first + -first % every, until + 1, every)
 
-    def add(self, points: range, eval_return: float) -> None:
+    def add(self, points: range, scores: dict[str, float]) -> None:
         "Give these env steps their rows."
         means = {name: total / count if count else math.nan for name, (total, count) in self.logged.items()}
-        self.rows += [{"env_steps": point, "eval_return": eval_return} | means for point in points]
+        self.rows += [{"env_steps": point} | scores | means for point in points]
         self.logged = {}
 
     def table(self) -> pd.DataFrame:

@@ -24,6 +24,7 @@ import torch
 from ..core.checkpoints import VERSION
 from ..core.digest import digest
 from ..nets.units import reward_unit
+from ..representation.bandit.calibration import Archive
 
 # %% ../../nbs/source/agents/migration.ipynb #upgrade
 def _move_history(state: dict[str, Any]) -> None:
@@ -90,6 +91,18 @@ def _move_transitions(bandit: dict[str, Any]) -> None:
     if "network" in bandit["representation"]:
         bandit["representation"]["transitions"] = transitions
         _flat_critic(bandit["representation"])
+        _start_archive(bandit)
+
+
+def _start_archive(bandit: dict[str, Any]) -> None:
+    "From the remembered rounds. Their returns are moved back by the newest one's reward shift."
+    memory = bandit["memory"]
+    archive = Archive(bandit["representation"]["params"].shape[1], memory["probes"].shape[1])
+    for played in memory["rounds"]:
+        shift = np.nan_to_num(memory.get("mean_return", math.nan) - memory["rounds"][-1]["targets"].mean().item())
+        mean, std = played["scale"].numpy()
+        archive.add(played["params"].numpy(), mean, std, played["targets"].mean(1).numpy() + shift)
+    bandit["archive"] = archive.state_dict()
 
 
 def _move_occupancy(state: dict[str, Any]) -> None:

@@ -76,6 +76,7 @@ def summary(agent: "Agent[Any]") -> dict[str, Any]:
         "spaces": agent.spaces.description,
         "each_bound": agent.spaces.each_bound,
         "obs_origin": agent.spaces.origin,
+        "masked": agent.spaces.masked,
         "env": envs["env"][0],
         "eval_env": envs["eval_env"][0],
         "kwargs": {role: envs[role][1] for role in ROLES},
@@ -122,7 +123,7 @@ class ActsOnly:
     def current_policy(self) -> Policies:
         if self.content.get("own_policy"):
             raise NotLoadedError("This agent acts by its own kind of Policies, so it needs all of its state to act.")
-        return Policies.from_data(self.spaces, self.content["policy"])
+        return Policies.from_data(self.spaces, self.content["policy"], vars(self)["settings"])
 
     def _settle(self: Any, task: str | None, preset: str | None, given: dict[str, Any], start: Any) -> Any:
         return validate(self.Settings, given)  # It allocates nothing, so any size will do

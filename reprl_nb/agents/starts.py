@@ -95,7 +95,11 @@ def find_policy(source: Any) -> tuple[Policies | None, int]:
 
 
 def stored_spaces(content: dict[str, Any]) -> Spaces:
-    fields = {"description": content["spaces"], "origin": content.get("obs_origin")}
+    fields = {
+        "description": content["spaces"],
+        "origin": content.get("obs_origin"),
+        "masked": content.get("masked", False),
+    }
     return Spaces._from_fields(fields | {"each_bound": content.get("each_bound", False)})
 
 
@@ -111,7 +115,8 @@ def read_start(source: Any, spaces: Spaces, recipe: Recipe | None = None) -> Sta
             recipe.require_nothing_held("The model")
     policy, count = find_policy(source)
     if policy is None:
-        policy, count = read_foreign(source, Spaces(spaces.observation_space, spaces.action_space), visited)
+        plain = Spaces(spaces.observation_space, spaces.action_space, spaces.masked)
+        policy, count = read_foreign(source, plain, visited)
     if len(policy) != 1:
         raise ValueError(f"init takes one policy, not {len(policy)}. Choose with select([row]).")
     policy = _tidy(policy).moved_to(spaces)

@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['MAIN', 'POLICY', 'TRAINING', 'EVALUATION', 'RUN', 'Device', 'MACHINE_SETTINGS', 'Part', 'NO_EFFECT', 'Model', 'Value',
-           'OWN', 'setting', 'FixedSettingError', 'Settings', 'needs', 'grouped', 'choose', 'validate', 'explain',
-           'NoEffectWarning', 'warn_of_idle', 'require_named', 'whole_number', 'seconds', 'plain', 'as_arguments']
+           'OWN', 'setting', 'FixedSettingError', 'Settings', 'Annealed', 'needs', 'grouped', 'choose', 'validate',
+           'explain', 'NoEffectWarning', 'warn_of_idle', 'require_named', 'whole_number', 'seconds', 'plain',
+           'as_arguments']
 
 # %% ../../nbs/source/core/settings.ipynb #imports
 import math
@@ -56,13 +57,16 @@ class Settings(BaseModel, Fixed):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    adjustable: ClassVar[tuple[str, ...]] = ("eval_every", "eval_episodes")  # They may change in the middle of a run
+    adjustable: ClassVar[tuple[str, ...]] = ("eval_every", "eval_episodes", "info_keys")  # They may change in mid-run
 
     seed: int = setting(0, "Fixes every random choice of the agent and its environments", RUN, ge=0)
     threads: int = setting(1, "CPU threads to compute with; 0 means one per core", RUN, ge=0, le=MAX_WORKERS)
     eval_every: int = setting(20_000, "Env steps between evaluations", EVALUATION, gt=0)
     eval_episodes: int = setting(
         5, "Noise-free episodes in each evaluation; 0 turns evaluation off", EVALUATION, ge=0, le=MAX_EPISODES
+    )
+    info_keys: tuple[str, ...] = setting(
+        (), "Numbers in the task's info to report from evaluations, as eval_KEY; is_success always is", EVALUATION
     )
     max_episode_steps: int | None = setting(
         None, "The time limit, in place of the task's; if it has none, 10,000", RUN, gt=0
@@ -82,6 +86,23 @@ class Settings(BaseModel, Fixed):
     def array_bytes(self, obs_dim: int, action_dim: int) -> dict[str, float]:
         "The bytes of each large array, under the names of the settings that size it."
         return {"eval_episodes": self.eval_episodes * episode_bytes(obs_dim, action_dim)}
+
+
+class Annealed(Settings):
+    "A schedule for the learning rates. It depends on `env_steps` alone, so it survives a resume."
+
+    anneal_steps: int = setting(
+        0, "Env steps over which the learning rates fall in a line to a fiftieth; 0 keeps them constant", TRAINING, ge=0
+    )
+
+    adjustable: ClassVar[tuple[str, ...]] = ("anneal_steps",)
+
+    def lr_factor(self, step: int, round_steps: int) -> float:
+        "At this env step. It warns in the round that passes the end."
+        if 0 < self.anneal_steps <= step < self.anneal_steps + round_steps:
+            message = f"Training has passed anneal_steps={self.anneal_steps:,}, so lr stays at a fiftieth."
+            warnings.warn(f"{message} Set anneal_steps to your budget.", stacklevel=1)
+        return 1 - 0.98 * min(step / (self.anneal_steps or math.inf), 1)
 
 
 def needs(met: bool, condition: str, *names: str) -> dict[str, str]:
@@ -163,6 +184,8 @@ def explain(error: ValidationError, model: type[BaseModel], kind: str) -> str:
             message = _unknown(kind, name, model.model_fields)
         elif problem["type"] == "missing":
             message = f"The {kind} {name!r} is missing."
+        elif str(name).endswith("lr") and callable(problem["input"]):
+            message = f"{name} must be a number. For a schedule, set anneal_steps to your budget."
         elif name:
             message = f"{name}={problem['input']!r}: {message}" + ("" if message.endswith((".", "?")) else ".")
         problems.setdefault(name, message)

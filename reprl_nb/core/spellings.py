@@ -28,7 +28,9 @@ SB3_NAMES: dict[str, tuple[str, ...]] = {  # Ours, of which an agent or a functi
     "action_noise": ("exploration_noise",),
     "target_policy_noise": ("target_noise",),
     "target_noise_clip": ("noise_clip",),
-    "policy_kwargs": ("hidden", "critic_hidden", "activation"),
+    "policy_kwargs": ("hidden", "critic_hidden", "activation", "network"),
+    "features_extractor_class": ("network",),
+    "info_keywords": ("info_keys",),
     "log_std_init": ("initial_std",),
     "activation_fn": ("activation",),
     "net_arch": ("hidden", "critic_hidden"),
@@ -46,7 +48,7 @@ _ELSEWHERE = dict.fromkeys([*SB3_NAMES, *_NO_COUNTERPART.split()], "It has no co
     "tensorboard_log": "To log, call rl.train(..., track='tensorboard').",
     "total_timesteps": "The budget is called steps, as in learn(steps).",
     "reset_num_timesteps": "learn(steps) always goes on from where the agent stands.",
-    "policy": "There is no policy argument: hidden=(64, 64) makes an MLP.",
+    "policy": "There is no policy argument: hidden=(64, 64) makes an MLP, and PPO's network='cnn' reads images.",
 }
 
 

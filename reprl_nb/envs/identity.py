@@ -20,8 +20,8 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import TimeLimit
 
 from ..core.seeding import globally_seeded
-from ..core.spaces import Array, Spaces, same_space
-from .guards import start_episode, take_step
+from ..core.spaces import Array, Spaces, barred, same_space
+from .guards import action_masks, start_episode, take_step
 from .make import MENDS, Env, Recipe, env_name, layers_of, make_env
 
 # %% ../../nbs/source/envs/identity.ipynb #trace
@@ -32,7 +32,9 @@ def wander(env: Env, steps: int, seeds: Sequence[int] = (0, 1)) -> Iterator[tupl
     rng.uniform(size=spaces.obs_dim)  # `trace` projects by these
     for seed in seeds:
         yield start_episode(env, seed), 0.0, False
-        for action in spaces.to_action(rng.uniform(-1, 1, (steps, spaces.action_dim))) if steps else ():
+        masks = action_masks(env)
+        for outputs in rng.uniform(-1, 1, (steps, 1, spaces.action_dim)):
+            action = spaces.to_action(barred(outputs, masks and spaces.legal(masks())))[0]
             obs, reward, terminated, truncated = take_step(env, action)
             yield obs, reward, terminated or truncated
             if terminated or truncated:
@@ -167,6 +169,7 @@ def inspect_env(recipe: Recipe, stepping: bool, known: Container[str] = ()) -> t
             first = trace(env, steps)
             starts = [copy.deepcopy(obs) for obs, *_ in wander(env, 0, range(4))]
         task = known_id(env, known)
+        spaces.masked = action_masks(env) is not None
     if starts:
         check_copies(recipe, first, steps)
     return spaces, task, starts

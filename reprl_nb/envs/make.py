@@ -10,16 +10,18 @@ import copy
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import mujoco
 from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 from gymnasium.wrappers import ClipReward, NormalizeObservation, NormalizeReward, TransformObservation, TransformReward
 
 from ..core.state import Fixed
+from .vector import FirstCopy
 
 # %% ../../nbs/source/envs/make.ipynb #aliases
 Env = gym.Env[Any, Any]
@@ -147,19 +149,34 @@ class Recipe(Fixed):
         self.kwargs = _copied(kwargs or {})
         self.spec: EnvSpec | None = None  # From the first copy
         self.held: list[str] = []  # The wrappers that were switched off
+        self.copies = 0  # In the vector environment, if the source has made one
+        self._single: EnvFactory | None = None  # What makes one of those copies, if that is known
 
-    def __call__(self, **more: Any) -> Env:
+    def as_given(self, **more: Any) -> Any:
+        "Whatever the source makes."
         kwargs = _copied(self.kwargs) | more
         with _quiet_mujoco(), ExitStack() as stack:
             if self.spec:
                 stack.callback(gym.registry.update, {self.spec.id: gym.registry.get(self.spec.id, self.spec)})
                 gym.registry[self.spec.id] = self.spec
-            env = make_env(self.source, **kwargs) if isinstance(self.source, str) else self.source(**kwargs)
+            return make_env(self.source, **kwargs) if isinstance(self.source, str) else self.source(**kwargs)
+
+    def __call__(self, **more: Any) -> Env:
+        with _quiet_mujoco():
+            env = self._single() if self._single else self.as_given(**more)
+        if isinstance(env, VectorEnv):
+            self.copies = env.num_envs
+            if type(env) not in (SyncVectorEnv, AsyncVectorEnv):
+                return FirstCopy(env)
+            with closing(env):
+                self._single = cast(Any, env).env_fns[0]
+            return self()
         if not isinstance(env, gym.Env):
             old = hasattr(env, "step") and not hasattr(env, "num_envs")
             hint = " For old Gym's API, wrap it in shimmy.GymV21CompatibilityV0." * old
             raise TypeError(
-                f"The environment function returned {type(env).__name__}; it must return one gymnasium.Env.{hint}"
+                f"The environment function returned {type(env).__name__}; it must return one gymnasium.Env, "
+                f"or for PPO one of Gymnasium's vector environments.{hint}"
             )
         self.spec = self.spec or _registration(env)
         for name in ("observation_space", "action_space"):  # A space has a generator, and is often the whole class's

@@ -6,6 +6,8 @@
 __all__ = ['Chunk', 'Streams', 'advantages']
 
 # %% ../../nbs/source/experience/chunks.ipynb #imports
+import multiprocessing
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +15,12 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from ..core.spaces import Array, Spaces
-from ..envs.guards import check_finite, ordinary, report_cap, start_episode, take_step
+from ..core.spaces import Array, Spaces, barred
+from ..envs.guards import check_finite, ordinary, report_cap
+from ..envs.make import Recipe, env_name
+from ..envs.vector import VectorCopies
 from .stream import Stream
+from .together import Copies
 
 # %% ../../nbs/source/experience/chunks.ipynb #chunk
 @dataclass(frozen=True, eq=False)
@@ -23,61 +28,110 @@ class Chunk:
     "Some steps of `n` environments."
 
     obs: Array  # `(steps + 1, n, obs_dim)`
-    outputs: Array  # Noisy logits or unit-scale actions, `(steps, n, action_dim)`
+    outputs: Array  # Noisy logits, with −∞ where barred, or unit-scale actions, `(steps, n, action_dim)`
     rewards: Array  # `(steps, n)`
     ended: Array  # `(steps, n)`
     finals: dict[tuple[int, int], Array]  # By step and environment, the last observation of each truncated episode
     returns: list[float]  # Of the episodes that ended
     records: list[tuple[int, int, Array, float]]  # Each episode in progress: seed, first step, observation and return
+    void: Array  # Steps at which a vector environment only reset, `(steps, n)`
+
+    @property
+    def taken(self) -> Array:
+        "The places of the other steps, with one row for each step of each environment."
+        return np.flatnonzero(~self.void)
 
     @property
     def terminated(self) -> Array:
         "Where an episode ended, and not by a time limit."
-        terminated = self.ended.copy()
+        terminated = self.ended & ~self.void
         for place in self.finals:
             terminated[place] = False
-        return terminated
+        return np.asarray(terminated)
 
 # %% ../../nbs/source/experience/chunks.ipynb #chunk-streams
 class Streams:
     "Several environments that step together."
 
-    def __init__(self, spaces: Spaces, n: int, max_episode_steps: int | None = None) -> None:
+    def __init__(self, spaces: Spaces, n: int, max_episode_steps: int | None = None, workers: int = 1) -> None:
         self.spaces = spaces
+        self.max_episode_steps = max_episode_steps
+        self.workers = workers
         self.all = [Stream(spaces, max_episode_steps) for _ in range(n)]
+        self.copies: Any = None
+
+    def restore(self, recipe: Recipe, seeds: list[int]) -> list[bool]:
+        "Open the environments afresh, and do as `Stream.restore` does for each."
+        self.close()
+        if recipe.copies:
+            return self._restart_vector(recipe, seeds[0])
+        workers = 1 if multiprocessing.current_process().daemon else self.workers  # Dask's may have no children
+        self.copies = Copies(recipe, len(self.all), self.max_episode_steps, workers)
+        for stream, env in zip(self.all, self.copies.envs, strict=True):
+            stream.env = env
+            stream.name = env_name(env)
+            stream.cap = self.copies.cap
+        return [stream.restore(recipe, seed) for stream, seed in zip(self.all, seeds, strict=True)]
+
+    def _restart_vector(self, recipe: Recipe, seed: int) -> list[bool]:
+        if recipe.copies != len(self.all):
+            raise ValueError(f"The vector environment has {recipe.copies} copies, but envs={len(self.all)}.")
+        if self.max_episode_steps or self.workers > 1:
+            raise ValueError(
+                "A vector environment has its own time limit and processes: leave out max_episode_steps and workers."
+            )
+        fresh = [not len(stream.obs) for stream in self.all]
+        self.copies = VectorCopies(recipe.as_given())
+        for stream, obs in zip(self.all, self.copies.start(seed), strict=True):
+            stream.begin(seed, self.spaces.flatten(obs))
+            stream.env = self.copies
+            stream.name = "The vector environment"
+            stream.cap = sys.maxsize
+            stream.synced = True
+        return fresh
+
+    def close(self) -> None:
+        if self.copies:
+            self.copies.close()
+        self.copies = None
+        for stream in self.all:
+            stream.env = None
+            stream.synced = False
 
     def collect(self, act: Callable[[Array], Array], steps: int, rng: np.random.Generator) -> Chunk:
         "Play on, with `act` from observations `(n, obs_dim)` to outputs. The streams must have been restored."
         spaces = self.spaces
+        copies = self.copies
         streams = self.all
         n = len(self.all)
         space = spaces.observation_space
         flatten = spaces.flatten
-        plain = (
-            isinstance(space, Box) and spaces.origin is None
-        )  # Then NumPy can copy an observation straight into its place
-        obs = np.empty((steps + 1, n, spaces.obs_dim), bool if plain and space.dtype == np.dtype(bool) else np.float32)
+        plain = isinstance(space, Box) and spaces.origin is None  # Then NumPy can copy an observation into its place
+        small = plain and (spaces.pixels or space.dtype == np.dtype(bool))
+        obs = np.empty((steps + 1, n, spaces.obs_dim), space.dtype if small else np.float32)
         slots = obs.reshape(steps + 1, n, *space.shape or ()) if plain else obs
         outputs = np.empty((steps, n, spaces.action_dim), np.float32)
         rewards = np.empty((steps, n))
         ended = np.zeros((steps, n), bool)
+        void = np.zeros((steps, n), bool)
         finals = {}
         returns = []
         seeds = [s.seed for s in streams]
         totals = [s.episode_return for s in streams]
         firsts = [-len(s.actions) for s in streams]
         latest = [s.obs for s in streams]
-        obs[0] = latest
+        obs[0] = spaces.compact(latest)
         for stream in streams:
             stream.synced = False
 
         for t in range(steps):
-            outputs[t] = act(obs[t])
+            outputs[t] = barred(act(obs[t]), spaces.legal(copies.masks(), n))
+            void[t] = copies.void
             slot = slots[t + 1]
             earned = []
             actions = spaces.to_action(outputs[t].astype(float))
-            for i, (stream, action) in enumerate(zip(streams, actions, strict=True)):
-                new, reward, terminated, truncated = take_step(stream.env, action)
+            for i, (new, reward, terminated, truncated) in enumerate(copies.step(actions)):
+                stream = streams[i]
                 earned.append(reward)
                 totals[i] += reward
                 if terminated or truncated or t + 1 - firsts[i] >= stream.cap:
@@ -92,15 +146,16 @@ class Streams:
                     seeds[i] = int(rng.integers(2**31))
                     firsts[i] = t + 1
                     totals[i] = 0.0
-                    new = start_episode(stream.env, seeds[i])
+                    new = copies.reset(i, seeds[i])
                 slot[i] = new if plain else flatten(new)
                 latest[i] = new
             rewards[t] = earned
-            if not (ordinary(rewards[t]) and (obs.dtype == bool or ordinary(obs[t + 1]))):
+            if not (ordinary(rewards[t]) and (small or ordinary(obs[t + 1]))):
                 for i, stream in enumerate(streams):
                     check_finite(obs[t + 1, i], earned[i], stream.name, t + 1 - firsts[i], seeds[i])
         records = list(zip(seeds, firsts, map(flatten, latest), totals, strict=True))
-        return Chunk(obs, outputs, rewards, ended, finals, returns, records)
+        rewards[void] = rewards[~void].mean()  # So that they do not disturb the rewards' scale
+        return Chunk(obs, outputs, rewards, ended | void, finals, returns, records, void)
 
     def commit(self, chunk: Chunk) -> None:
         "Move each stream's record to the end of the chunk."

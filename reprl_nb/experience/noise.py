@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from ..core.spaces import Array
+from ..core.spaces import Array, barred
 from ..nets.policies import Policies
 
 # %% ../../nbs/source/experience/noise.ipynb #colour
@@ -39,10 +39,13 @@ class NoisyPolicies(Policies):
         return replace(self, params=self.params[rows], noise=self.noise[rows], clock=self.clock.copy())
 
     def outputs(self, obs: Array) -> Array:
-        outputs = super().outputs(obs)
+        return self.legal_outputs(obs, None)
+
+    def legal_outputs(self, obs: Array, legal: Array | None) -> Array:
+        outputs = barred(super().outputs(obs), legal)
         if self.spaces.discrete:
             heads = np.split(outputs, np.cumsum(self.spaces.heads)[:-1], -1)
             outputs = np.concatenate([softmax(head, -1) for head in heads], -1)
         noise = self.noise[:, self.clock % PERIOD, None]
         self.clock[...] += 1
-        return np.asarray(outputs + noise)
+        return barred(outputs + noise, legal)

@@ -41,9 +41,10 @@ class Stream(Stateful):
         self.max_episode_steps = max_episode_steps
         self.env: Any = None
         self.synced = False  # Whether `env` stands where the record says
-        self._begin(0, np.empty(0))
+        self.begin(0, np.empty(0))
 
-    def _begin(self, seed: int, obs: Array) -> None:
+    def begin(self, seed: int, obs: Array) -> None:
+        "Start the record of an episode."
         self.actions: list[list[float]] = []
         self.seed = seed
         self.obs = obs
@@ -81,7 +82,7 @@ class Stream(Stateful):
         started = len(self.obs) > 0
         exact = started and self._replay()
         if not exact:
-            self._begin(seed, self._reset(seed))
+            self.begin(seed, self._reset(seed))
         self.synced = True
         return exact or not started
 
@@ -110,7 +111,7 @@ class Stream(Stateful):
         self.episode_return = self.episode_return + step.reward
         self.synced = True
         if step.restart:
-            self._begin(*step.restart)
+            self.begin(*step.restart)
         return torch.from_numpy(row)
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

@@ -29,6 +29,8 @@ class Steps(NamedTuple):
     next_obs: Tensor
     next_time: Tensor
     discount: Tensor  # Of the value of `next_obs`
+    bar: Tensor  # To add to logits at `obs`: 0, or −1e9 for an option that is not legal
+    next_bar: Tensor
 
 
 class Transitions(Stateful):
@@ -57,6 +59,8 @@ class Transitions(Stateful):
             self.mean_length = self.newest / len(episodes)
             obs = np.concatenate([episode.obs for episode in episodes])
             actions = self.spaces.to_unit(np.concatenate([episode.actions for episode in episodes]))
+            if all(episode.masks is not None for episode in episodes):  # A barred option is stored as −1
+                actions = actions - ~np.concatenate([episode.masks for episode in episodes])
             rest = np.concatenate([self._look_ahead(episode) for episode in episodes])
             if normalise:
                 self.normaliser.update(obs)
@@ -84,5 +88,12 @@ class Transitions(Stateful):
             rows.index_select(0, index), [self.spaces.obs_dim, self.spaces.action_dim, 4], 1
         )
         time, reward, ahead, discount = rest.T
-        next_obs = rows[:, : self.spaces.obs_dim].index_select(0, (index + ahead.long()) % len(rows))
-        return Steps(obs, action, time, reward, next_obs, time + ahead, discount)
+        columns = [self.spaces.obs_dim, self.spaces.action_dim]
+        next_rows = rows[:, : sum(columns)].index_select(0, (index + ahead.long()) % len(rows))
+        next_obs, next_action = torch.split(next_rows, columns, 1)
+        bar = next_bar = torch.zeros(n, 1)
+        if self.spaces.discrete:
+            bar = 1e9 * action.clamp(max=0)
+            next_bar = 1e9 * next_action.clamp(max=0)
+            action = action.relu()
+        return Steps(obs, action, time, reward, next_obs, time + ahead, discount, bar, next_bar)

@@ -22,6 +22,7 @@ from ..core.spaces import Array, Spaces
 from ..core.state import Stateful
 from .layout import Layout
 from .mlp import Activation, activate, forward
+from .torso import Torso, TorsoLayout
 
 # %% ../../nbs/source/nets/actor_critic.ipynb #inputs
 def _bag(matrix: Any, table: Tensor) -> Tensor:
@@ -54,9 +55,10 @@ def _compressed(frames: Array) -> Any:
 class Inputs:
     "Observations X, `(rows, obs_dim)`, that can be multiplied."
 
-    def __init__(self, obs: Array, device: str = "cpu") -> None:
-        self.sparse = obs.dtype == bool and device == "cpu" and np.count_nonzero(obs) < obs.size / 5
-        self.obs: Any = _compressed(obs) if self.sparse else torch.as_tensor(obs, dtype=torch.float32, device=device)
+    def __init__(self, obs: Array, device: str = "cpu", dense: bool = False) -> None:
+        dtype = None if obs.dtype in (np.uint8, bool) else torch.float32  # Images stay small until they are used
+        self.sparse = not dense and obs.dtype == bool and device == "cpu" and np.count_nonzero(obs) < obs.size / 5
+        self.obs: Any = _compressed(obs) if self.sparse else torch.as_tensor(obs, dtype=dtype, device=device)
         self._frames = obs
         self._rows = np.arange(len(obs))
 
@@ -71,7 +73,7 @@ class Inputs:
 
     def times(self, table: Tensor) -> Tensor:
         "X times `table`, `(obs_dim, width)`."
-        return _SparseProduct.apply(self.obs, table) if self.sparse else self.obs @ table  # type: ignore[no-untyped-call, no-any-return]
+        return _SparseProduct.apply(self.obs, table) if self.sparse else self.obs.float() @ table  # type: ignore[no-untyped-call, no-any-return]
 
 # %% ../../nbs/source/nets/actor_critic.ipynb #networks
 def _orthogonal(layout: Layout, last_gain: float, rng: np.random.Generator) -> Array:
@@ -86,7 +88,7 @@ def _orthogonal(layout: Layout, last_gain: float, rng: np.random.Generator) -> A
 class ActorCritic(Stateful):
     "The actor's weights, the critic's, and any log standard deviations, in one vector."
 
-    unsaved = ("actor", "_shapes")
+    unsaved = ("actor", "torso", "_shapes")
 
     def __init__(
         self,
@@ -95,31 +97,47 @@ class ActorCritic(Stateful):
         activation: Activation,
         rng: np.random.Generator,
         device: str = "cpu",
+        critic_hidden: tuple[int, ...] | None = None,  # By default, `hidden`
+        torso: Torso | None = None,  # Its weights come first, and count as the actor's
     ) -> None:
         self.spaces = spaces
         self.discrete = spaces.discrete
-        self.layout, critic = (Layout((spaces.obs_dim, *hidden, n), True, activation) for n in (spaces.action_dim, 1))
+        self.torso = torso
+        inputs = torso.width if torso else spaces.obs_dim
+        actor = Layout((inputs, *hidden, spaces.action_dim), True, activation)
+        critic = Layout((inputs, *(hidden if critic_hidden is None else critic_hidden), 1), True, activation)
+        self.layout = TorsoLayout(actor.sizes, True, activation, torso) if torso else actor
+        shared = torso.vector() if torso else np.zeros(0)
         log_std = np.zeros(0 if self.discrete else spaces.action_dim)
-        params = np.concatenate([_orthogonal(self.layout, 0.01, rng), _orthogonal(critic, 1.0, rng), log_std])
+        params = np.concatenate([shared, _orthogonal(actor, 0.01, rng), _orthogonal(critic, 1.0, rng), log_std])
         self.params = torch.tensor(params, dtype=torch.float32, device=device, requires_grad=True)
         self.actor = self.params.detach()[: self.layout.n_params]
         self._weights = self.layout.n_params + critic.n_params
-        layers = [*self.layout.layers(params[None]), *critic.layers(params[None])]
-        self._shapes = [part.shape[1:] for part in chain(*layers)]
+        layers = [*actor.layers(params[None]), *critic.layers(params[None])]
+        self._shapes = [shared.shape, *(part.shape[1:] for part in chain(*layers))]
 
     def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         "The actor's outputs `(batch, action_dim)` and the critic's values `(batch,)`."
         sizes = [*map(math.prod, self._shapes), len(self.params) - self._weights]
         parts = map(Tensor.view, self.params.split_with_sizes(sizes), self._shapes)  # One split is cheap to undo
+        shared = next(parts)
+        times = self.torso.run(shared, inputs.obs.float()).matmul if self.torso else inputs.times
         layers = list(zip(parts, parts, strict=True))
-        depth = len(layers) // 2
-        return self._run(layers[:depth], inputs), self._run(layers[depth:], inputs)[:, 0]
+        depth = len(self.layout.sizes) - 1
+        return self._run(layers[:depth], times), self._run(layers[depth:], times)[:, 0]
 
-    def _run(self, layers: list[tuple[Tensor, Tensor]], inputs: Inputs) -> Tensor:
+    def _run(self, layers: list[tuple[Tensor, Tensor]], times: Callable[[Tensor], Tensor]) -> Tensor:
         (weights, biases), *rest = layers
-        first = inputs.times(weights.T) + biases
+        first = times(weights.T) + biases
         activation = self.layout.activation
         return forward(rest, activate(first, activation), activation)[-1] if rest else first
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        if state["params"].shape != self.params.shape:
+            raise ValueError(
+                "The stored weights do not fit this network. Pass the one that the agent was trained with."
+            )
+        super().load_state_dict(state)
 
     @property
     def log_std(self) -> Tensor:
@@ -127,7 +145,7 @@ class ActorCritic(Stateful):
 
     def sampler(self, rng: np.random.Generator) -> Callable[[Array], Array]:
         "The policy as a NumPy function, from observations to noisy outputs."
-        params = self.actor.cpu().numpy()[None]
+        params: Any = self.actor[None] if self.torso else self.actor.cpu().numpy()[None]
         std = self.log_std.detach().exp().cpu().numpy()
 
         def sample(obs: Array) -> Array:
@@ -138,17 +156,17 @@ class ActorCritic(Stateful):
         return sample
 
     def actions(self, noisy: Array) -> Tensor:
-        "What `sampler` drew, as `log_prob` reads it: one-hot rows, or the unclipped values."
-        return self.params.new_tensor(self.spaces.to_unit(self.spaces.to_action(noisy)) if self.discrete else noisy)
+        "What was drawn, as `log_prob` reads it: the unclipped values; or one-hot rows, with −1 for a barred option."
+        if self.discrete:
+            noisy = self.spaces.to_unit(self.spaces.to_action(noisy)) - np.isneginf(noisy)
+        return self.params.new_tensor(noisy)
 
     def log_prob(self, outputs: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         "The log probability of each action, and the policy's mean entropy."
         if self.discrete:
-            heads = outputs.T.contiguous().split_with_sizes(
-                self.spaces.heads
-            )  # PyTorch is slow along a short last axis
-            logs = torch.cat([head.log_softmax(0) for head in heads])
-            return (logs * actions.T).sum(0), -(logs.exp() * logs).sum() / len(outputs)
+            logits = outputs.masked_fill(actions < 0, -1e9).T.contiguous()  # PyTorch is slow along a short last axis
+            logs = torch.cat([head.log_softmax(0) for head in logits.split_with_sizes(self.spaces.heads)])
+            return (logs * actions.T.relu()).sum(0), -(logs.exp() * logs).sum() / len(outputs)
         log_norm = (self.log_std + math.log(2 * math.pi) / 2).sum()
         distance = ((actions - outputs) / self.log_std.exp()).square().sum(1)
         return -distance / 2 - log_norm, log_norm + len(self.log_std) / 2

@@ -6,7 +6,9 @@
 __all__ = ['to_module', 'export']
 
 # %% ../../nbs/source/nets/export.ipynb #imports
+import io
 import math
+import warnings
 from dataclasses import replace
 from importlib.util import find_spec
 from itertools import accumulate
@@ -19,9 +21,10 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 from torch import fx, nn
 
 from ..core.checkpoints import PathLike, atomic_write
-from ..core.spaces import leaves
+from ..core.spaces import Array, leaves
 from ..core.switches import usual_switches
 from .policies import Policies
+from .torso import Torso, TorsoLayout
 
 # %% ../../nbs/source/nets/export.ipynb #flatten
 def _flatten(space: Any, obs: Any) -> Any:
@@ -37,6 +40,9 @@ def _flatten(space: Any, obs: Any) -> Any:
     return torch.cat([flat.narrow(-1, place, 1).eq(values) for place, values in enumerate(options)], -1).double()
 
 # %% ../../nbs/source/nets/export.ipynb #acting
+_NOTHING_LEGAL = "The action mask leaves no legal action."
+
+
 class _Acting(nn.Module):
     def __init__(self, policy: Policies) -> None:
         super().__init__()
@@ -52,14 +58,20 @@ class _Acting(nn.Module):
         self.std = nn.Buffer(torch.tensor(policy.std + np.zeros(spaces.obs_dim)))
 
     def forward(self, obs: Any) -> Any:
+        return self.act(obs, None)
+
+    def act(self, obs: Any, legal: Any) -> Any:
         spaces = self.policy.spaces
         space: Any = spaces.action_space
         x = (_flatten(spaces.observation_space, obs) - self.mean) / self.std
         outputs = self.network(x.float())
         if spaces.discrete:
-            choices = [
-                outputs.narrow(-1, end - n, n) for n, end in zip(spaces.heads, accumulate(spaces.heads), strict=True)
-            ]
+            heads = [(end - n, n) for n, end in zip(spaces.heads, accumulate(spaces.heads), strict=True)]
+            if legal is not None:
+                outputs = outputs.masked_fill(legal.logical_not(), -math.inf)
+                for head in heads:
+                    torch._assert(legal.narrow(-1, *head).any(-1).all(), _NOTHING_LEGAL)  # type: ignore[no-untyped-call]
+            choices = [outputs.narrow(-1, *head) for head in heads]
             first = torch.tensor(np.ravel(getattr(space, "start", 0)))
             actions = torch.stack([choice.argmax(-1) for choice in choices], -1) + first
         else:
@@ -70,6 +82,18 @@ class _Acting(nn.Module):
         return actions.to(getattr(torch, space.dtype.name))
 
 
+class _MaskedActing(_Acting):
+    def forward(self, obs: Any, action_masks: Any) -> Any:  # type: ignore[override]
+        return self.act(obs, action_masks)
+
+
+class _Tracer(fx.Tracer):
+    "A network of the user's own stays as it is, since it may not be traceable."
+
+    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
+        return super().is_leaf_module(module, name) or (isinstance(module, Torso) and module.name != "cnn")
+
+
 def _from_raw(policy: Policies) -> Policies:
     "The first of these policies, with any origin of its observations moved into its mean."
     if policy.own_kind:
@@ -78,9 +102,10 @@ def _from_raw(policy: Policies) -> Policies:
 
 
 def to_module(policy: Policies) -> nn.Module:
-    "The first of these policies, from one observation or a batch to actions."
+    "The first of these policies, from one observation or a batch, and any `action_masks`, to actions."
     with usual_switches():
-        return fx.symbolic_trace(_Acting(_from_raw(policy))).eval()
+        module = (_MaskedActing if policy.spaces.masked else _Acting)(_from_raw(policy))
+        return fx.GraphModule(module, _Tracer().trace(module), "_Acting").eval()
 
 # %% ../../nbs/source/nets/export.ipynb #onnx
 class _Graph:
@@ -119,18 +144,43 @@ def _onnx_leaf(node: _Graph, name: str, space: Any) -> str:
     return node.cast(flat, np.float64)
 
 
+def _onnx_torso(node: _Graph, layout: TorsoLayout, params: Array, x: str) -> str:
+    "PyTorch translates this part."
+    file: Any = io.BytesIO()
+    example = (torch.zeros(2, layout.torso.obs_dim),)
+    names: dict[str, Any] = {"input_names": ["x"], "output_names": ["y"], "dynamic_axes": {"x": {0: "batch"}}}
+    with usual_switches(), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        torch.onnx.export(layout.to_module(params)[0], example, file, dynamo=False, opset_version=17, **names)
+    graph = node.onnx.compose.add_prefix(node.onnx.load_from_string(file.getvalue()), "torso/").graph
+    make = node.onnx.helper.make_node
+    node.nodes += [make("Constant", [], [weights.name], value=weights) for weights in graph.initializer]
+    node.nodes += [make("Identity", [x], ["torso/x"]), *graph.node]
+    return "torso/y"
+
+
+def _onnx_choice(node: _Graph, logits: str, start: int, n: int, masked: bool) -> str:
+    logits = node("Slice", logits, [start], [start + n], [1])
+    if not masked:
+        return node("ArgMax", logits, axis=1)
+    legal = node("Slice", "action_masks", [start], [start + n], [1])
+    choice = node("ArgMax", node("Where", legal, logits, np.float32(-np.inf)), axis=1)
+    possible = node.cast(node("ReduceMax", node.cast(legal, np.float32), axes=[1]), bool)
+    return node("Gather", np.arange(n), node("Where", possible, choice, n), name=f"{_NOTHING_LEGAL} ({start})")
+
+
 def _onnx_actions(node: _Graph, policy: Policies, flat: str) -> str:
     spaces = policy.spaces
+    layout = policy.layout
     x = node.cast(node("Div", node("Sub", flat, np.float64(policy.mean)), np.float64(policy.std)), np.float32)
-    for depth, (weights, biases) in enumerate(policy.layout.layers(policy.params.astype(np.float32))):
-        x = node("MatMul", node(policy.layout.activation.title(), x) if depth else x, weights[0].T)
+    if isinstance(layout, TorsoLayout):
+        x = _onnx_torso(node, layout, policy.params[0], x)
+        layout = layout.head
+    for depth, (weights, biases) in enumerate(layout.layers(policy.params[:, -layout.n_params :].astype(np.float32))):
+        x = node("MatMul", node(layout.activation.title(), x) if depth else x, weights[0].T)
         x = node("Add", x, biases[0]) if biases.size else x
     if spaces.discrete:
-        heads = [
-            node("Slice", x, [end - n], [end], [1])
-            for n, end in zip(spaces.heads, accumulate(spaces.heads), strict=True)
-        ]
-        choices = node("Concat", *(node("ArgMax", head, axis=1) for head in heads), axis=1)
+        heads = zip(spaces.heads, accumulate(spaces.heads), strict=True)
+        choices = node("Concat", *(_onnx_choice(node, x, end - n, n, spaces.masked) for n, end in heads), axis=1)
         return node("Add", choices, np.ravel(getattr(spaces.action_space, "start", 0)).astype(int))
     x = node("Slice", x, [0], [spaces.action_dim], [1])
     x = node("Mul", node.cast(node("Tanh", x) if policy.squash else x, np.float64), spaces.radius)
@@ -156,6 +206,7 @@ def export(policy: Policies, path: PathLike) -> None:
     inputs = [
         node.batch(name, floats if isinstance(leaf, Box) else np.int64, leaf.shape) for name, leaf in parts.items()
     ]
+    inputs += [node.batch("action_masks", bool, (policy.spaces.action_dim,))] * policy.spaces.masked
     graph = onnx.helper.make_graph(node.nodes, "policy", inputs, [node.batch("action", space.dtype, space.shape)])
     model = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", 17)])
     with atomic_write(path) as file:

@@ -10,7 +10,7 @@ import copy
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import pairwise
@@ -23,7 +23,7 @@ from gymnasium.spaces import Box, Dict, flatdim
 from torch import Tensor, fx, nn
 from torch.overrides import TorchFunctionMode
 
-from ..core.spaces import Array, Spaces, leaves, same_space
+from ..core.spaces import Array, Spaces, barred, leaves, same_space
 from .layout import Layout
 from .mlp import Activation
 from .policies import Policies
@@ -54,22 +54,35 @@ def is_foreign_network(policy: Any) -> bool:
     return isinstance(getattr(policy, "policy", policy), nn.Module) and not _is_export(policy)
 
 
-def _module_outputs(module: nn.Module, spaces: Spaces, obs: Any) -> Tensor:
+def _takes_masks(function: Callable[..., Any]) -> bool:
+    with suppress(ValueError):  # A built-in function may have no signature
+        return "action_masks" in inspect.signature(function).parameters
+    return False
+
+
+def _module_outputs(module: nn.Module, spaces: Spaces, obs: Any, legal: Array | None = None) -> Tensor:
     like = next(module.parameters(), torch.zeros(0))
+    extra = {}
+    if _takes_masks(module.forward):
+        masks = np.ones((1, spaces.action_dim), bool) if legal is None else legal
+        extra["action_masks"] = torch.tensor(masks, device=like.device)
     if not (_is_export(module) or isinstance(spaces.observation_space, Box)):
         obs = spaces.flatten(obs)
     with torch.no_grad(), ExitStack() as stack:
         for part in filter(lambda part: part.training, module.modules()):
             stack.callback(setattr, part, "training", True)
             part.training = False
-        result = module(_tensors(obs, torch.float64 if _is_export(module) else like.dtype, like.device))
+        result = module(_tensors(obs, torch.float64 if _is_export(module) else like.dtype, like.device), **extra)
     if not isinstance(result, Tensor):
         raise ValueError(f"The module gives a {type(result).__name__}. Wrap it, so that it gives actions or logits.")
     return result
 
 
-def _module_action(module: nn.Module, spaces: Spaces, rng: np.random.Generator | None, obs: Any) -> Any:
-    result = _module_outputs(module, spaces, obs)
+def _module_action(
+    module: nn.Module, spaces: Spaces, rng: np.random.Generator | None, masks: Callable[[], Any] | None, obs: Any
+) -> Any:
+    legal = spaces.legal(masks()) if masks else None
+    result = _module_outputs(module, spaces, obs, legal)
     outputs = result.numpy(force=True).reshape(1, -1)
     if not result.is_floating_point():
         return outputs.astype(spaces.action_space.dtype).reshape(spaces.action_space.shape)[()]
@@ -80,12 +93,12 @@ def _module_action(module: nn.Module, spaces: Spaces, rng: np.random.Generator |
     if spaces.discrete:
         if outputs.min() >= 0 and np.isclose(outputs.sum(), len(spaces.heads)):  # Probabilities
             outputs = np.log(np.maximum(outputs, 1e-38))
-        return spaces.to_action(outputs + rng.gumbel(size=outputs.shape) if rng else outputs)[0]
+        return spaces.to_action(barred(outputs + rng.gumbel(size=outputs.shape) if rng else outputs, legal))[0]
     return spaces.to_action(spaces.to_unit(outputs))[0]
 
 
-def _function_action(function: Callable[[Any], Any], obs: Any) -> Any:
-    action = function(obs)
+def _function_action(function: Callable[..., Any], masks: Callable[[], Any] | None, obs: Any) -> Any:
+    action = function(obs, action_masks=masks()) if masks else function(obs)
     if isinstance(action, tuple) and len(action) == 2 and action[1] is None:  # As `predict` gives it
         action = action[0]
     return action.numpy(force=True)[()] if isinstance(action, Tensor) else action
@@ -98,10 +111,10 @@ def acting(
     if _is_model(policy):
         return _model_acting(policy, spaces, rng, masks)
     if isinstance(policy, nn.Module):
-        return partial(_module_action, policy, spaces, rng)
+        return partial(_module_action, policy, spaces, rng, masks)
     if not callable(policy) or isinstance(policy, type):
         raise TypeError(f"Expected an agent, a policy, a model with predict, a module or a function; got {policy!r}.")
-    return partial(_function_action, policy)
+    return partial(_function_action, policy, masks if masks and _takes_masks(policy) else None)
 
 # %% ../../nbs/source/nets/foreign.ipynb #model
 def _lost_statistics(model: Any) -> bool:
@@ -158,7 +171,7 @@ def _model_acting(
 ) -> Callable[[Any], Any]:
     _check_spaces(model, spaces)
     seen = _statistics(model)
-    masked = "action_masks" in inspect.signature(model.predict).parameters
+    masked = _takes_masks(model.predict)
     if masked and masks is None:
         raise ValueError(f"{type(model).__name__} acts under action masks, and there are none to give it here.")
     if rng and hasattr(model, "exploration_rate"):  # DQN draws its random actions from its space
@@ -276,7 +289,7 @@ def read_foreign(source: Any, spaces: Spaces, visited: Sequence[Any] = ()) -> tu
     "A module or a Stable-Baselines3 model as a policy of ours, and the observations behind its normaliser."
     if not isinstance(source if isinstance(source, nn.Module) else getattr(source, "policy", None), nn.Module):
         raise TypeError(f"Expected a file, an agent, a policy, an nn.Module or SB3's model; got {type(source)}.")
-    act = acting(source, spaces)
+    act = acting(source, spaces, masks=partial(np.ones, spaces.action_dim, bool) if spaces.masked else None)
     theirs = Spaces(getattr(source, "observation_space", spaces.observation_space), spaces.action_space)  # Their order
     example = copy.deepcopy(theirs.observation_space).sample()
     policy = _read_network(_run_once(source, theirs, example), theirs, _is_export(source))

@@ -54,17 +54,19 @@ class Player(Stateful):
         next_state: Tensor,
         discount: Tensor,
         noise: Tensor,
+        bar: Tensor,
+        next_bar: Tensor,
     ) -> Tensor:
         "One update. Returns the critics' loss."
         self.updates += 1
-        next_action = self.squash(self.actor.target_outputs(next_state[:, :-1]))
+        next_action = self.squash(self.actor.target_outputs(next_state[:, :-1]) + next_bar)
         if not self.spaces.discrete:
             next_action = (next_action + 0.2 * noise.clamp(-2.5, 2.5)).clamp(-1, 1)
         y = reward + discount * self.q_values(self.critics.target_layers, next_state, next_action).amin(0)
         loss = self.backward_critic_loss(state, action, y)
         self.critics.step()
         if self.updates % 2 == 0:
-            self.backward_actor_loss(state, twin=self.updates // 2 % len(self.critics.params))
+            self.backward_actor_loss(state, twin=self.updates // 2 % len(self.critics.params), bar=bar)
             self.actor.step()
             self.actor.soft_update(tau)
             self.critics.soft_update(tau)
@@ -96,12 +98,12 @@ class Player(Stateful):
         backward(self.critics.layers, values, g / len(y), "relu", self.critics.grads, product, moments)
         return error.square().mean()
 
-    def backward_actor_loss(self, state: Tensor, twin: int) -> None:
+    def backward_actor_loss(self, state: Tensor, twin: int, bar: Tensor | float = 0.0) -> None:
         "Fill `actor.grad`."
         values = run_stack(self.actor.layers, state[:, :-1])
         outputs = values[-1][0]
-        action = self.squash(outputs)
-        slope = self.slope(state, action, twin)
+        action = self.squash(outputs + bar)
+        slope = self.slope(state, action, twin) * (bar == 0)
         slope /= slope.square().mean().sqrt() + 1e-20
         through_squash = action if self.spaces.discrete else 1 - action.square()
         g = (2 * self.penalty * outputs - slope * through_squash) / len(state)

@@ -8,15 +8,16 @@ __all__ = ['Policies']
 # %% ../../nbs/source/nets/policies.ipynb #imports
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..core.spaces import Array, Spaces, same_space
+from ..core.spaces import Array, Spaces, barred, same_space
 from ..core.state import Record
 from .layout import Layout
+from .torso import TorsoLayout, stored_layout
 
 # %% ../../nbs/source/nets/policies.ipynb #policies
 @dataclass(frozen=True, eq=False)
@@ -47,17 +48,26 @@ class Policies(Record):
         "The generator behind a stochastic policy's actions in the episode with this seed."
         return np.random.default_rng([seed, 1]) if self.stochastic and seed is not None else None
 
-    def act(self, obs: Array, rng: np.random.Generator | None = None) -> Array:
+    def legal_outputs(self, obs: Array, legal: Array | None) -> Array:
+        "The same, with −∞ for each option that is not legal."
+        return barred(self.outputs(obs), legal)
+
+    def act(self, obs: Array, rng: np.random.Generator | None = None, legal: Array | None = None) -> Array:
         "Each policy's action for its own flat observation, `(n, obs_dim)`; with `rng`, a draw from the softmax."
-        outputs = self.outputs(obs[:, None])[:, 0]
+        outputs = self.legal_outputs(obs[:, None], None if legal is None else legal[:, None])[:, 0]
         return self.spaces.to_action(outputs + rng.gumbel(size=outputs.shape) if rng else outputs)
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Any = None,
     ) -> tuple[Any, Any]:
         "The first policy's noise-free action for an observation or a batch, and `state`, as an agent gives them."
         obs, batched = self.spaces.flatten_batch(observation)
-        actions = self.spaces.to_action(self.outputs(obs)[0])
+        actions = self.spaces.to_action(self.legal_outputs(obs, self.spaces.legal(action_masks, len(obs)))[0])
         return actions if batched else actions[0], state
 
     def under(self, mean: Array | float, std: Array | float) -> "Policies":
@@ -91,11 +101,14 @@ class Policies(Record):
     def as_data(self) -> dict[str, Any]:
         "What a file needs in order to act as these do, given their spaces."
         acting = {name: copy.copy(getattr(self, name)) for name in ("params", "mean", "std", "squash")}
-        return acting | {"layout": asdict(self.layout)}
+        acting["layout"] = {name: getattr(self.layout, name) for name in ("sizes", "bias", "activation")}
+        return acting | ({"network": self.layout.torso.name} if isinstance(self.layout, TorsoLayout) else {})
 
     @staticmethod
-    def from_data(spaces: Spaces, data: dict[str, Any]) -> "Policies":
-        return Policies(spaces, Layout(**data["layout"]), data["params"], data["mean"], data["std"], data["squash"])
+    def from_data(spaces: Spaces, data: dict[str, Any], settings: Any = None) -> "Policies":
+        "The inverse. A network of the user's own is taken from an agent's `settings`."
+        layout = stored_layout(spaces, data, getattr(settings, "network", None))
+        return Policies(spaces, layout, data["params"], data["mean"], data["std"], data["squash"])
 
     @property
     def own_kind(self) -> bool:
@@ -105,8 +118,8 @@ class Policies(Record):
     def _seed(self, row: int) -> int | None:
         return None
 
-    def _act_alone(self, rng: np.random.Generator | None, obs: Any) -> Any:
-        return self.act(self.spaces.flatten(obs)[None], rng)[0]
+    def _act_alone(self, rng: np.random.Generator | None, obs: Any, action_masks: Any = None) -> Any:
+        return self.act(self.spaces.flatten(obs)[None], rng, self.spaces.legal(action_masks))[0]
 
     def __getitem__(self, row: int) -> Callable[[Any], Any]:
         return partial(Policies._act_alone, self.select([row]), self.action_rng(self._seed(row)))

@@ -137,7 +137,7 @@ class GOPE(OffPolicy[Any], ShowsRepresentation[Any]):
     def settings_changed(self) -> None:
         super().settings_changed()
         if isinstance(self.embedding, Embedding):
-            self.embedding.optimiser.lr = self.settings.critic_lr
+            self.embedding.optimiser.lr = self.critics.optimiser.lr
 
     def store_policy(self) -> None:
         "Add the actor to the policy buffer."

@@ -8,6 +8,7 @@ __all__ = ['BANDIT', 'NETWORKS', 'RepACSettings', 'Played', 'RepAC']
 # %% ../../../nbs/source/agents/off_policy/rep_ac.ipynb #imports
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, NoReturn
 
 import numpy as np
@@ -15,11 +16,12 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
+from ..behaviour import BehaviourMap
 from ..inspection import ShowsRepresentation
 from .warm_start import ACTOR_WAITS, copyable, take_on
 from ..starts import Start
 from ...core.limits import episode_bytes, weight_count
-from ...core.settings import TRAINING, Settings, needs, setting
+from ...core.settings import TRAINING, Annealed, needs, setting
 from ...core.spaces import Array
 from ...core.switches import usual_switches
 from ...core.threads import limit_threads
@@ -31,6 +33,7 @@ from ...nets.networks import run_stack
 from ...nets.normaliser import Normaliser
 from ...nets.player import Player, one_of
 from ...nets.policies import Policies
+from ...representation.bandit.calibration import Archive
 from ...representation.bandit.smoothing import RewardModel
 from ...representation.bandit.widths import EpisodeBandit, state_bonus
 
@@ -39,7 +42,7 @@ BANDIT = "Bandit"
 NETWORKS = "Networks"
 
 
-class RepACSettings(Settings):
+class RepACSettings(Annealed):
     "The settings of `RepAC`."
 
     optimism: float = setting(0.3, "Weight of the widths: at 1, a width of size 1 is worth the best return yet", ge=0)
@@ -133,6 +136,7 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         self.payments = Payments(settings.gamma)
         self.episode_bandit = EpisodeBandit(spaces.obs_dim, self.make_rng("features"))
         self.reward_model = RewardModel(2 * spaces.obs_dim + 34)
+        self.archive = Archive(self.greedy.actor.layout.n_params, spaces.obs_dim)
         self.owed = np.zeros(2)  # Parts of an update, to each player
         self.from_init = False
         self.rng = self.make_rng("train")
@@ -166,6 +170,10 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         for episode, optimist in zip(*played, strict=True):
             self.log_metrics(**{"optimist_return" if optimist else "train_return": episode.rewards.sum()})
         self.log_metrics(optimist_share=played.optimists.mean())
+        returns = np.array([episode.rewards.sum() for episode in played.episodes])
+        self.archive.add(
+            self.actors(played.optimists), self.replay.normaliser.mean, self.replay.normaliser.std, returns
+        )
         unit = self.payments.unit
         episodes = self.payments.add(*played, self.replay.time_limit if self.replay.timed else math.inf)
         if self.greedy.updates:
@@ -200,8 +208,9 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         "Minibatches are drawn and prepared 16 at a time, which is quicker."
         settings = self.settings
         waiting = self.from_init and player.updates < ACTOR_WAITS
-        player.actor.optimiser.lr = 0.0 if waiting else settings.actor_lr
-        player.critics.optimiser.lr = settings.critic_lr
+        factor = settings.lr_factor(self.env_steps - self.replay.newest, self.replay.newest)
+        player.actor.optimiser.lr = 0.0 if waiting else factor * settings.actor_lr
+        player.critics.optimiser.lr = factor * settings.critic_lr
         for done in range(0, updates, 16):
             steps = self.replay.sample(
                 self.rng, min(16, updates - done) * settings.batch_size, recency=settings.recency
@@ -213,7 +222,8 @@ class RepAC(ShowsRepresentation[RepACSettings]):
             states = self.state(steps.obs, steps.time)
             next_states = self.state(steps.next_obs, steps.next_time)
             columns = states, steps.action, reward[:, None], next_states, steps.discount[:, None], noise
-            for batch in zip(*(torch.split(column, settings.batch_size) for column in columns), strict=True):
+            parts = [torch.split(column, settings.batch_size) for column in (*columns, steps.bar, steps.next_bar)]
+            for batch in zip(*parts, strict=True):
                 loss = player.train(settings.tau, *batch)
             self.log_metrics(**{"optimist_loss" if bonus else "critic_loss": loss})
 
@@ -239,12 +249,14 @@ class RepAC(ShowsRepresentation[RepACSettings]):
             return 1.0
         return min(most, self.payments.rarity)
 
+    def actors(self, optimists: Array) -> Array:
+        return np.where(optimists[:, None], self.optimist.actor.params.numpy(), self.greedy.actor.params.numpy())
+
     def noisy_policies(self, optimists: Array, rng: np.random.Generator) -> NoisyPolicies:
         "The policy and the noise of each episode."
         settings = self.settings
         layout = self.greedy.actor.layout
-        params = np.where(optimists[:, None], self.optimist.actor.params.numpy(), self.greedy.actor.params.numpy())
-        params = params.astype(float)
+        params = self.actors(optimists).astype(float)
         sizes = np.where(optimists, settings.optimist_noise, settings.exploration_noise) * (1 + self.spaces.discrete)
         if self.env_steps < settings.warmup_steps and not self.from_init:
             sizes = np.full(len(optimists), 0.6)
@@ -303,24 +315,15 @@ class RepAC(ShowsRepresentation[RepACSettings]):
             params.copy_(actor.params)
         self.from_init = True
 
-    def features_of(self, policies: Policies) -> Array:
+    def behaviour_map(self) -> BehaviourMap:
         probes = self.probes(512)
-        state = self.state(probes.obs, probes.time)
-        features = []
-        for row in range(len(policies)):
-            policy = policies.select([row])
-            outputs = policy.layout.forward(policy.params, (probes.obs.numpy() - policy.mean) / policy.std)[0]
-            features.append(self.greedy.embed(state, self.greedy.squash(torch.tensor(outputs, dtype=torch.float32))))
-        return torch.stack(features).double().numpy()
+        features = partial(self.features_of_actions, self.state(probes.obs, probes.time))
+        seen = probes.obs.double().numpy(), probes.bar.numpy() == 0
+        known = self.archive.policies(self.policy), self.archive.returns[: len(self.archive)]
+        return BehaviourMap(self.spaces, *seen, features, *known, self.policy)
 
-    def values_of(self, policies: Policies) -> Array:
-        if not self.greedy.updates:
-            raise ValueError("The critic learns once the warm-up is over and rewards have varied: call learn first.")
-        gamma = self.settings.gamma
-        values = self.features_of(policies) @ self.greedy.readout().numpy()
-        left = self.replay.time_limit - self.probes(512).time.numpy()
-        steps = np.mean(1 - gamma**left if self.replay.timed else 1) / (1 - gamma)
-        return np.asarray(self.payments.unit * values + self.payments.origin * steps)
+    def features_of_actions(self, state: Tensor, actions: Array) -> Array:
+        return np.array([self.greedy.embed(state, state.new_tensor(each)).numpy() for each in actions], float)
 
     def encoder_of(self, policy: Policies) -> NoReturn:
         raise ValueError("RepAC's representation is part of its critic, and is not a module to hand on. Use embed.")

@@ -18,11 +18,11 @@ from ..base import Agent
 from .warm_start import ACTOR_WAITS, copyable, take_on
 from ..starts import Start
 from ...core.limits import weight_count
-from ...core.settings import RUN, TRAINING, Device, Settings, setting
+from ...core.settings import RUN, TRAINING, Annealed, Device, setting
 from ...core.spaces import Array
 from ...core.switches import usual_switches
 from ...experience.batched import BATCHED_TASKS
-from ...experience.replay import Batch, ReplayBuffer
+from ...experience.replay import Batch, ReplayBuffer, look_ahead
 from ...experience.stream import Step, Stream
 from ...nets.gradients import backward_critic_loss
 from ...nets.networks import Actor, Critics
@@ -33,13 +33,15 @@ from ...nets.units import Units
 NETWORKS = "Networks"
 
 
-class OffPolicySettings(Settings):
+class OffPolicySettings(Annealed):
     "The settings that TD3 and SAC share."
 
     actor_lr: float = setting(1e-3, "Adam's learning rate for the actor", gt=0)
     critic_lr: float = setting(1e-3, "Adam's learning rate for the critics", gt=0)
     gamma: float = setting(0.99, "Discount, γ", ge=0, le=1)
     warmup_steps: int = setting(1000, "Steps with uniformly random actions before learning starts", ge=0)
+    train_every: int = setting(1, "Env steps for each update", gt=0)
+    n_steps: int = setting(1, "Rewards in each of the critics' targets", gt=0, le=10_000)
     hidden: tuple[PositiveInt, ...] = setting((64, 64), "Hidden widths of the actor", NETWORKS)
     critic_hidden: tuple[PositiveInt, ...] = setting((256, 256), "Hidden widths of each critic", NETWORKS)
     batch_size: int = setting(100, "Transitions in each update, N", TRAINING, gt=0)
@@ -49,7 +51,7 @@ class OffPolicySettings(Settings):
     eval_every: int = setting(5000, "Env steps between evaluations", gt=0)
     device: Device = setting("cpu", "Where the networks train, as PyTorch names it", RUN)
 
-    adjustable: ClassVar[tuple[str, ...]] = ("actor_lr", "critic_lr", "batch_size", "tau")
+    adjustable: ClassVar[tuple[str, ...]] = ("actor_lr", "critic_lr", "batch_size", "tau", "train_every")
 
     def array_bytes(self, obs_dim: int, action_dim: int) -> dict[str, float]:
         row = 4 * (2 * obs_dim + action_dim + 2)
@@ -89,6 +91,7 @@ class OffPolicy(Agent[P]):
         self.from_init = False
         self._widths = [spaces.obs_dim, spaces.action_dim, 1, spaces.obs_dim, 1]
         self.replay = ReplayBuffer(settings.buffer_size, sum(self._widths), settings.device)
+        self.firsts = torch.zeros(settings.buffer_size * (settings.n_steps > 1), dtype=torch.bool)  # Of an episode
         self.stream = Stream(spaces, settings.max_episode_steps)
         self.updates = 0  # Counting the one in progress
         self.rng = self.make_rng("train")
@@ -105,7 +108,7 @@ class OffPolicy(Agent[P]):
 
     @abstractmethod
     def train_step(self) -> Diagnostics:
-        "The whole update that follows one env step. What it returns is logged."
+        "One whole update. What it returns is logged."
 
     @abstractmethod
     def td_target(self, batch: Batch) -> Tensor:
@@ -140,22 +143,34 @@ class OffPolicy(Agent[P]):
     def update(self, step: Step) -> None:
         if step.restart:
             self.log_metrics(train_return=self.stream.episode_return + step.reward)
-        if self.settings.rescale:
+        settings = self.settings
+        if settings.n_steps > 1:
+            self.firsts[self.replay.added % settings.buffer_size] = not self.stream.actions
+        if settings.rescale:
             self._store_rescaled(step)
         else:
             self.replay.add(self.stream.commit(step))
-        if self.env_steps > self.settings.warmup_steps:
+        if self.env_steps <= settings.warmup_steps:
+            return
+        if self.env_steps % settings.train_every == 0:
             self.updates += 1
-            if self.from_init and self.updates == ACTOR_WAITS:
+            if settings.anneal_steps or (self.from_init and self.updates == ACTOR_WAITS):
                 self.settings_changed()
             self.log_metrics(**self.train_step())
-            self.noise = self.rng.normal(size=self.noise.shape)
+        self.noise = self.rng.normal(size=self.noise.shape)
 
     def sample_batch(self) -> Batch:
         "Transitions from the replay buffer, with fresh noise."
         size = self.settings.batch_size
         noise = self.on_device(self.rng.standard_normal((2, size, self.spaces.action_dim), np.float32))
-        obs, action, reward, next_obs, terminated = torch.split(self.replay.sample(self.rng, size), self._widths, 1)
+        if self.settings.n_steps == 1:
+            rows = self.replay.sample(self.rng, size)
+        else:
+            index = self.rng.integers(len(self.replay), size=size)
+            rows = look_ahead(
+                self.replay, self.firsts.numpy(), index, self.settings.n_steps, self.settings.gamma, self.spaces.obs_dim
+            )
+        obs, action, reward, next_obs, terminated = torch.split(rows, self._widths, 1)
         return Batch(
             self.task_units.scaled(obs), action, reward, self.task_units.scaled(next_obs), terminated, *noise.unbind()
         )
@@ -190,8 +205,13 @@ class OffPolicy(Agent[P]):
         self.from_init = True
 
     def settings_changed(self) -> None:
-        self.actor.optimiser.lr = 0.0 if self.from_init and self.updates < ACTOR_WAITS else self.settings.actor_lr
-        self.critics.optimiser.lr = self.settings.critic_lr
+        waiting = self.from_init and self.updates < ACTOR_WAITS
+        self.actor.optimiser.lr = 0.0 if waiting else self.lr_factor * self.settings.actor_lr
+        self.critics.optimiser.lr = self.lr_factor * self.settings.critic_lr
+
+    @property
+    def lr_factor(self) -> float:
+        return self.settings.lr_factor(self.env_steps - 1, self.settings.train_every)
 
     def sample_outputs(self, obs: Array, rng: np.random.Generator) -> Array:
         return self._noisy(obs, rng.normal(size=(len(obs), self.spaces.action_dim)))

@@ -48,7 +48,7 @@ class SAC(OffPolicy[SACSettings]):
 
     def settings_changed(self) -> None:
         super().settings_changed()
-        self.temperature_optimiser.lr = self.settings.actor_lr
+        self.temperature_optimiser.lr = self.lr_factor * self.settings.actor_lr
 
     def explore(self, outputs: Tensor, noise: Tensor) -> Tensor:
         return squashed_gaussian(outputs, noise)[0]

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..bandit_settings import BANDIT, MEMORY, WHOLE_EPISODES, BanditSettings, kind_of, make_bandit
 from ..inspection import ShowsRepresentation
-from .ppo import PAPER, OnPolicy, PPOSettings, Rollout
+from .ppo import PAPER, OnPolicy, OnPolicySettings, Rollout
 from ...core.settings import Part, setting
 from ...core.spaces import Array
 from ...representation.bandit.skill import Forecasts
@@ -28,7 +28,7 @@ def pull(params: Tensor, anchor: Tensor, weight: float) -> Tensor:
     return away * (weight / max(math.sqrt(away.dot(away)), 1e-12))
 
 # %% ../../../nbs/source/agents/on_policy/rep_pg.ipynb #agent
-class RepPGSettings(PPOSettings, BanditSettings):
+class RepPGSettings(OnPolicySettings, BanditSettings):
     "The settings of `RepPG`."
 
     regulariser: float = setting(0.003, "Weight of the distance to the bandit's choice, ζ", ge=0)
@@ -83,8 +83,8 @@ class RepPG(OnPolicy[RepPGSettings], ShowsRepresentation[RepPGSettings]):
         policy = self.policy
         returns = self.return_scale.in_task_units(rollout.returns(settings.gamma, 1.0).ravel())
         obs = rollout.chunk.obs.reshape(-1, self.spaces.obs_dim)
-        steps = bandit.rng.integers(len(returns), size=settings.starts)
-        probes = bandit.rng.integers(len(returns), size=PROBES)
+        steps = bandit.rng.choice(rollout.chunk.taken, settings.starts)
+        probes = bandit.rng.choice(rollout.chunk.taken, PROBES)
         self.log_metrics(skill=self.forecasts.add(bandit, policy, returns[steps].mean(keepdims=True)))
         bandit.memory.store(policy, returns[None, steps], obs[None, steps], obs[probes].astype(np.float32))
         if rollout.chunk.returns:

@@ -82,11 +82,13 @@ class Round:
 
 # %% ../../../nbs/source/agents/search/policy_search.ipynb #tidy
 def _tidy(episode: Episode, spaces: Spaces) -> Episode:
-    obs = np.array([spaces.flatten(obs) for obs in episode.obs], np.float32)
+    obs = spaces.compact([spaces.flatten(obs) for obs in episode.obs])
     actions = np.array(episode.actions)
     if not (np.isfinite(obs).all() and np.isfinite(actions).all()):
         raise ValueError("An episode has a NaN or infinite observation or action.")
-    return Episode(obs, actions, np.array(episode.rewards, float), episode.terminated)
+    return Episode(
+        obs, actions, np.array(episode.rewards, float), episode.terminated, spaces.legal(episode.masks, len(obs))
+    )
 
 
 def _round(directions: Array, population: Population, episodes: list[Episode], reward_shift: float) -> Round:

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.checkpoints import PathLike, as_path
-from .tables import COLUMNS, read_numbers, read_table, warn_of_near_twins
+from .tables import COLUMNS, read_numbers, read_table, scores_in, warn_of_near_twins
 from ..running.folders import read_record
 from ..running.study_files import Key
 
@@ -23,9 +23,9 @@ from ..running.study_files import Key
 def _read_sb3(paths: list[Path]) -> pd.DataFrame:
     if paths[0].suffix == ".npz":
         with np.load(paths[0]) as log:
-            return pd.DataFrame(
-                {"env": "unnamed", "env_steps": log["timesteps"], "eval_return": log["results"].mean(1)}
-            )
+            names = {"results": "eval_return", "successes": "eval_is_success"}
+            scores = {ours: log[theirs].mean(1) for theirs, ours in names.items() if theirs in log}
+            return pd.DataFrame({"env": "unnamed", "env_steps": log["timesteps"]} | scores)
     if len(paths) > 1 and not all(path.name.partition(".")[0].isdigit() for path in paths):
         raise ValueError(f"its folder has several, {[path.name for path in paths]}. Name one.")
     headers = [json.loads(path.read_text("utf-8-sig").partition("\n")[0].removeprefix("#")) for path in paths]
@@ -84,7 +84,7 @@ def read_curves(
 
 
 def checked(curves: pd.DataFrame) -> pd.DataFrame:
-    "The five columns, provided that each evaluation is there once and is a number."
+    "The five columns and any further scores, provided that each evaluation is there once and is a number."
     if not isinstance(curves, pd.DataFrame):
         raise TypeError(
             f"Expected one table of curves, got a {type(curves).__name__}. "
@@ -95,7 +95,7 @@ def checked(curves: pd.DataFrame) -> pd.DataFrame:
     if curves.empty:
         raise ValueError("The table of curves has no rows.")
     typed = curves[COLUMNS]
-    curves = typed.assign(**typed[COLUMNS[2:]].apply(pd.to_numeric, errors="coerce"))
+    curves = curves[[*COLUMNS, *scores_in(curves)]].assign(**typed[COLUMNS[2:]].apply(pd.to_numeric, errors="coerce"))
     problems = {f"no number as its {name}": ~np.isfinite(curves[name]) for name in COLUMNS[2:]}
     for name in COLUMNS[:2]:  # As in a spreadsheet's row of totals
         problems[f"no {name}"] = curves[name].isna() | ((curves[name] == "") & (curves[name] != "").any())

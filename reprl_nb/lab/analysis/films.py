@@ -21,7 +21,7 @@ from PIL import Image
 from ...agents.base import Agent
 from ...core.checkpoints import PathLike, atomic_write
 from ...core.settings import whole_number
-from ...envs.guards import open_guarded, start_episode
+from ...envs.guards import action_masks, open_guarded, start_episode
 from ...envs.identity import matching_env
 from ...envs.make import EnvFactory, Recipe, as_recipe, env_name
 
@@ -87,10 +87,12 @@ def record(
         fps = task.metadata.get("render_fps") or 20
         skip = math.ceil(fps / 25)  # Browsers slow down a GIF with shorter frames
         obs = start_episode(task, seed)
+        masks = action_masks(task)
         total = 0.0
         frames = [_frame(task, width)]
         for step in range(1, whole_number("steps", steps) + 1):
-            obs, reward, terminated, truncated, _ = task.step(agent.predict(obs)[0])
+            action = (agent.predict(obs, action_masks=masks()) if masks else agent.predict(obs))[0]
+            obs, reward, terminated, truncated, _ = task.step(action)
             total += float(reward)
             frames += [_frame(task, width)] if step % skip == 0 else []
             if terminated or truncated or step == agent.settings.max_episode_steps:

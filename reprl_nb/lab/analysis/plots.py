@@ -19,6 +19,7 @@ from ...agents.base import Agent
 from ...core.settings import choose
 from .curves import checked
 from .statistics import mean_curves
+from .tables import scores_in
 
 # %% ../../../nbs/source/lab/analysis/plots.ipynb #figure-type
 if TYPE_CHECKING:
@@ -124,10 +125,14 @@ def plot_history(
 
 def plot_curves(
     curves: pd.DataFrame,
+    column: str = "eval_return",  # Or another score, such as "eval_is_success"
     *,
     ax: Any = None,  # One for each task
 ) -> "Figure":
     "A panel for each task: every agent's mean return over seeds, in its 95% interval."
+    curves = checked(curves)
+    scores = choose("column", column, {name: curves[name] for name in ["eval_return", *scores_in(curves)]})
+    curves = curves.assign(eval_return=scores)[scores.notna().to_numpy()]
     table = mean_curves(curves)
     agents = list(curves.agent.unique())
     extremes = checked(curves).groupby("env").eval_return.agg(["min", "max"])
@@ -146,7 +151,7 @@ def plot_curves(
         count = f"({seeds} seed{'s' * (seeds != '1')})"
         gap = " " if len(f"{env} {count}") <= 34 else "\n"
         axis.set_title(wrapped(env, 34) + gap + count, parse_math=False)
-        axis.set_ylabel("evaluation return")
+        axis.set_ylabel(f"evaluation {column.removeprefix('eval_')}", parse_math=False)
         tidy(axis, steps=True)
     legend(lines, figure if ax is None else axes[-1])
     return figure

@@ -18,7 +18,8 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import field, fields, is_dataclass, make_dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, get_origin
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import pandas as pd
 import tyro
@@ -49,8 +50,10 @@ def _setting_flag(defaults: Settings, name: str) -> tuple[str, Any, Any]:
     info = type(defaults).model_fields[name]
     needed = defaults.without_effect().get(name)
     meaning = (info.description or "") + (f". Needs {needed}" if needed else "")
-    if get_origin(info.annotation) in (tuple, list):
-        return _flag(name, meaning, "[N ...]", info.default, tuple[str, ...])
+    kinds = get_args(info.annotation) if get_origin(info.annotation) in (Union, UnionType) else [info.annotation]
+    if get_origin(kinds[0]) in (tuple, list):
+        metavar = "[NAME ...]" if str in get_args(kinds[0]) else "[N ...]"
+        return _flag(name, meaning, metavar, info.default, tuple[str, ...])
     metavar = {bool: "True|False", str: "NAME", float: "X"}.get(type(info.default), "N")
     return _flag(name, meaning, metavar, info.default)
 
@@ -227,6 +230,7 @@ def _evaluate(
     env_kwargs: str | None = None,
     sample: bool = False,
     agent: str | None = None,
+    network: str | None = None,
 ) -> None:
     """Print the returns of a saved agent.
 
@@ -238,9 +242,10 @@ def _evaluate(
         env_kwargs: Its keyword arguments as JSON, in place of the stored ones.
         sample: Draw the actions, where the policy is stochastic.
         agent: The agent's module:Class, if it is your own.
+        network: Likewise its network's module:callable.
     """
     kwargs = None if env_kwargs is None else _keywords("env_kwargs", env_kwargs)
-    with closing(_open(file, agent, env=env)) as found:
+    with closing(_open(file, agent, env=env, network=network)) as found:
         if not env and callable(found.eval_env or found.env):
             raise ValueError(f"{file} was saved with your own environment. Name it: --env module:callable.")
         source = found.env_maker() if env else None
@@ -248,15 +253,16 @@ def _evaluate(
     print(f"Mean return {returns.mean():z.6g} over {episodes} episodes:", *(f"{value:z.6g}" for value in returns))
 
 
-def _export(file: Path, out: Path, /, agent: str | None = None) -> None:
+def _export(file: Path, out: Path, /, agent: str | None = None, network: str | None = None) -> None:
     """Write a saved agent's policy as an ONNX file.
 
     Args:
         file: A checkpoint, or a run's best.pt.
         out: The file to write, ending in .onnx.
         agent: The agent's module:Class, if it is your own.
+        network: Likewise its network's module:callable.
     """
-    _open(file, agent).export(out)
+    _open(file, agent, network=network).export(out)
 
 
 def _embed(

@@ -23,7 +23,7 @@ from ...agents.registry import AGENTS, BUILT_IN
 from ...core.settings import choose
 
 # %% ../../../nbs/source/lab/running/naming.ipynb #find
-PARTS = ("env", "eval_env", "encoder", "rule", "decision_set")
+PARTS = ("env", "eval_env", "encoder", "rule", "decision_set", "network")
 _OUR_MODULE = re.compile(r"^reprl_nb(\.\w+)*:")
 
 

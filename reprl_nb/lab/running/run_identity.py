@@ -67,8 +67,10 @@ def identify(agent: Agent[Any], budget: int) -> dict[str, Any]:
     own = [role for role in recipes if traces[role] and (callable(parts[role]) or parts[f"{role}'s classes"])]
     episodes = {role: whole_trace(recipes[role]) for role in own}
     found = without(before, edited(before, digests_of(parts_of(agent), budget)))
+    how = ", within its masks," * agent.spaces.masked  # Older folders hold traces that ignored the masks
     for role in filter(episodes.get, own):
-        found[f"a whole episode of {role}"] = [digest(np.array(episodes[role], np.float32))]
+        found[f"a whole episode of {role}{how}"] = [digest(np.array(episodes[role], np.float32))]
+    traces = {role + how: trace for role, trace in traces.items()}
     return {"traces": traces, "digests": found, "episodes": episodes}
 
 # %% ../../../nbs/source/lab/running/run_identity.ipynb #compare

@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from typing import Any, cast
 
 import pandas as pd
 
-from ...agents.base import Agent
+from ...agents.base import Agent, Callbacks, as_callbacks
 from ...agents.best import best_of, evaluate_last, last_is_due
 from ...agents.migration import is_released_run, older_settings, upgrade_record
 from ...agents.saving import ROLES, ActsOnly, adjustable, own_parts, whole_state
@@ -313,10 +313,11 @@ def train_run(
     run: Run,
     checkpoint_every: float = 60,
     progress: bool = False,
-    callback: Callable[[Any], Any] | None = None,
+    callback: Callbacks = None,
     patience: float = 0,  # Seconds to wait for the folder's lock
 ) -> Agent[Any]:
     heard: list[str] = []
+    callbacks = as_callbacks(callback)
     with _listening(heard), ExitStack() as stack:
         run, fresh = _prepared(run)
         stack.enter_context(locked(run.out, patience))
@@ -344,14 +345,13 @@ def train_run(
             send(_save(run, agent, record))
             saved_at = time.monotonic()
 
-        def after_round(agent: Agent[Any]) -> Any:
+        def after_round(agent: Agent[Any]) -> None:
             if time.monotonic() - saved_at >= checkpoint_every:
                 save()
-            return callback(agent) if callback else None
 
         with tracking(run.track, run.out, record) as send:
             try:
-                evaluate_last(agent.learn(until=run.steps, callback=after_round, progress=progress))
+                evaluate_last(agent.learn(until=run.steps, callback=[after_round, *callbacks], progress=progress))
             except BaseException:
                 if agent.env_steps and not agent.updating:  # After a torn update, the last checkpoint is better
                     save()
@@ -378,7 +378,7 @@ def train(
     *,
     checkpoint_every: float = 60,  # Seconds between checkpoints
     progress: bool = False,  # Show a progress bar
-    callback: Callable[[Any], Any] | None = None,  # As in `learn`
+    callback: Callbacks = None,  # As in `learn`
     track: str | None = None,  # Log to "tensorboard" or "wandb"
     allow_changes: bool = False,  # Resume with another learning rate or evaluation, and record that
     **settings: Any,  # The agent's arguments, and `encoder_kwargs` and so on

@@ -25,7 +25,7 @@ from ...core.checkpoints import PathLike, as_path
 from ...core.limits import MAX_WORKERS
 from ...core.settings import seconds, whole_number
 from ..analysis.curves import read_curves
-from ..analysis.tables import COLUMNS, read_numbers, read_table, write_table
+from ..analysis.tables import COLUMNS, read_numbers, read_table, scores_in, write_table
 from reprl_nb.lab.running.folders import (
     keep_if_edited,
     locked,
@@ -52,7 +52,16 @@ def _require_backed(plan: dict[Key, Run], out: Path) -> None:
         curves = table if table.empty else read_numbers(table)
     except ValueError as error:
         raise ValueError(f"{path}: {error} {advice}") from None
-    if others := table.attrs.get("other columns"):
+    ours = (
+        scores_in(
+            name
+            for run in out.glob("runs/**/curve.csv")
+            for name in run.read_text("utf-8").partition("\n")[0].split(",")
+        )
+        if table.attrs.get("other columns")
+        else []
+    )
+    if others := [name for name in table.attrs.get("other columns", ()) if name not in ours]:
         raise ValueError(f"{path} has a column of your own, {others[0]!r}. {advice}")
     folders = {Key(key.agent.strip(), key.env.strip(), key.seed): run.out for key, run in plan.items()}
     for (agent, env, seed), rows in () if curves.empty else curves.groupby(COLUMNS[:3]):
@@ -144,7 +153,7 @@ class _Collector:
         if records:
             table = pd.concat([self.curves[key] for key in records], keys=list(records), names=COLUMNS[:3])
             table = table.reset_index(COLUMNS[:3])
-        write_table(self.out / "curves.csv", table[COLUMNS])
+        write_table(self.out / "curves.csv", table[[*COLUMNS, *scores_in(table)]])
         write_table(self.out / "diagnostics.csv", table[[*COLUMNS[:-1], *table.columns.drop(COLUMNS)]])
         failed = [key for key, run in self.plan.items() if key not in records and (run.out / "error.txt").exists()]
         machines = {str(machine): machine for record in records.values() for machine in record["machines"]}

@@ -19,8 +19,10 @@ from ...core.state import Stateful
 from ...experience.rollouts import Episode
 from ...nets.policies import Policies
 from .bandits import ChosenRule, RidgePosterior
+from .calibration import Archive
 from .decision_sets import DecisionSearch, policy_space
 from .memory import scale_of
+from ..encoders.critic import CriticRepresentation
 from ..encoders.representations import Representation
 
 # %% ../../../nbs/source/representation/bandit/policy_bandit.ipynb #bandit
@@ -37,6 +39,9 @@ class PolicyBandit(Stateful):
         self.rule = rule
         self.ridge = ridge
         self.rng = search.rng
+        self.archive: Archive | None = None
+        if isinstance(representation, CriticRepresentation):
+            self.archive = Archive(representation.layout.n_params, representation.spaces.obs_dim)
 
     @property
     def needs_episodes(self) -> bool:
@@ -47,6 +52,9 @@ class PolicyBandit(Stateful):
         earned = [replace(episode, rewards=episode.rewards + reward_shift) for episode in episodes]
         self.representation.see(earned)
         self.memory.add(policies, returns, episodes)
+        if self.archive is not None:
+            totals = np.reshape([episode.rewards.sum() for episode in earned], (-1, len(policies)))
+            self.archive.add(policies.params, policies.mean, policies.std, totals.mean(0))
         self.memory.mean_return = float(np.mean([episode.rewards.sum() for episode in earned] or returns))
 
     def fit(self, policy: Policies) -> None:
@@ -73,6 +81,11 @@ class PolicyBandit(Stateful):
         level = self.memory.mean_return if known else newest["targets"].mean().item()
         lead = (features - theirs) @ self.posterior.mean
         return np.asarray(level + self.representation.return_unit() * lead)
+
+    def deviations(self, features: Array) -> Array:
+        "The posterior's width, in units of return."
+        noise_std = self.representation.noise_std(self.posterior)
+        return np.asarray(self.representation.return_unit() * noise_std * self.posterior.width(features))
 
     def scorer(self) -> Callable[[Array], Array]:
         "The rule, from features to scores. Every call of the result sees the same random draw."

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
+from ...core.spaces import Array
 from ...experience.rollouts import Episode
 from ...experience.transitions import Steps, Transitions
 from ...nets.mlp import forward
@@ -50,7 +51,7 @@ class CriticRepresentation(Representation):
         rng: np.random.Generator,
         start: "tuple[int, ...] | CriticEncoder",  # Hidden widths, or a trained critic to start from
         lr: float = 1e-3,
-        train_every: int = 40,  # Env steps for each minibatch
+        train_every: float = 40,  # Env steps for each minibatch
         probes_from: str = "round",  # Or "all"
         device: str = "cpu",
     ) -> None:
@@ -77,6 +78,7 @@ class CriticRepresentation(Representation):
         self.temperature = 1.0
         self.probes = self._tensor(np.zeros((1, like.spaces.obs_dim)))
         self.probe_times = self._tensor([0])
+        self.probe_bars = self._tensor([[0]])
 
     def see(self, episodes: list[Episode]) -> None:
         self.transitions.add(episodes)
@@ -98,19 +100,29 @@ class CriticRepresentation(Representation):
 
     def features(self, params: Tensor, scale: Tensor, draw: bool = False) -> Tensor:
         parts = torch.split(self._tensor(params), 16)  # So that a large decision set needs little memory
-        means = [self._expected_psi(part, self._tensor(scale), self.probes, self.probe_times).mean(1) for part in parts]
-        return _with_constant(torch.cat(means))
+        probes = self.probes, self.probe_times, self.probe_bars
+        return _with_constant(
+            torch.cat([self._expected_psi(part, self._tensor(scale), *probes).mean(1) for part in parts])
+        )
+
+    def features_of_actions(self, actions: Array) -> Array:
+        "The same, from some policies' actions or probabilities at the probes, `(n, probes, action_dim)`."
+        psi = self._psi_of(self.probes, self.probe_times, self._tensor(actions))
+        return _with_constant(psi.mean(1)).double().numpy(force=True)
 
     def _psi(self, inputs: Tensor) -> Tensor:
         hidden = self.network.run(inputs.flatten(0, -2), self.network.params)[-2]
         return hidden.reshape(*inputs.shape[:-1], -1)
 
-    def _expected_psi(self, params: Tensor, scale: Tensor, obs: Tensor, time: Tensor) -> Tensor:
+    def _expected_psi(self, params: Tensor, scale: Tensor, obs: Tensor, time: Tensor, bar: Tensor) -> Tensor:
         "The expectation of ψ(s, a) under each policy, `(n, states, width)`."
         outputs = self._outputs(params, scale, obs)
         if self.spaces.discrete:
-            heads = (outputs / self.temperature).split_with_sizes(self.spaces.heads, -1)
+            heads = (outputs / self.temperature + bar).split_with_sizes(self.spaces.heads, -1)
             outputs = torch.cat([head.softmax(-1) for head in heads], -1)
+        return self._psi_of(obs, time, outputs)
+
+    def _psi_of(self, obs: Tensor, time: Tensor, outputs: Tensor) -> Tensor:
         if len(self.spaces.heads) != 1:  # Several heads have too many joint actions, so ψ reads their probabilities
             return self._psi(self._inputs(obs, time, outputs))
         every_action = torch.eye(self.spaces.action_dim, device=obs.device)[:, None].expand(-1, len(obs), -1)
@@ -141,10 +153,6 @@ class CriticRepresentation(Representation):
         encoder.scale = scale_of(policy)
         return encoder
 
-    def return_unit(self) -> float:
-        "A target has n steps of a policy's own rewards, so an episode collects its advantage once in every n."
-        return self.value_scale.std * max(self.transitions.mean_length / self.transitions.td_steps, 1)
-
     def _train(self, steps: Steps) -> None:
         inputs, targets = self._examples(steps)
         for x, y in zip(torch.split(inputs, BATCH), torch.split(targets, BATCH), strict=True):
@@ -156,8 +164,10 @@ class CriticRepresentation(Representation):
     @torch.no_grad()
     def _examples(self, steps: Steps) -> tuple[Tensor, Tensor]:
         "The critic's inputs, and its standardised targets."
-        obs, action, time, reward, next_obs, next_time, discount = map(self._tensor, steps)
-        pieces = zip(torch.split(next_obs, 1024), torch.split(next_time, 1024), strict=True)  # To stay in cache
+        obs, action, time, reward, next_obs, next_time, discount, _, next_bar = map(self._tensor, steps)
+        pieces = zip(
+            *(torch.split(part, 1024) for part in (next_obs, next_time, next_bar)), strict=True
+        )  # To stay in cache
         next_psi = [self._expected_psi(self.params, self.scale, *piece)[0] for piece in pieces]
         last = self.network.layout.layers(self.network.params)[-1]
         next_value = torch.cat([forward([last], psi, "relu")[-1].flatten() for psi in next_psi])
@@ -168,6 +178,7 @@ class CriticRepresentation(Representation):
         probes = self.transitions.sample(self.rng, CRITIC_PROBES, newest=self.probes_from == "round")
         self.probes = self._tensor(probes.obs)
         self.probe_times = self._tensor(probes.time)
+        self.probe_bars = self._tensor(probes.bar)
         if self.spaces.discrete and not self.stochastic:
             nearby = self.params + self.spread * self._tensor(self.rng.normal(size=(8, self.layout.n_params)))
             self.temperature = self._outputs(nearby, self.scale, self.probes).std(0).mean().item() or 1.0
