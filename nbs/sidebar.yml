@@ -47,6 +47,7 @@ website:
         expanded: true
         contents:
           - howto/own_env.ipynb
+          - howto/real_tasks.ipynb
           - howto/from_sb3.ipynb
           - howto/reuse.ipynb
           - howto/representation.ipynb
@@ -62,6 +63,7 @@ website:
           - reference/speed_es.ipynb
           - reference/speed_off_policy.ipynb
           - reference/speed_on_policy.ipynb
+          - reference/speed_real_tasks.ipynb
           - reference/speed_cuda.ipynb
       - section: Source
         contents:

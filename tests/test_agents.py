@@ -232,8 +232,8 @@ def test_easy_slips_are_named_before_training():
     with pytest.raises(ValueError, match="encoder_hidden, which is empty"):
         rl.RepES(Point, encoder_hidden=())
     agent = make("ES")
-    with pytest.raises(TypeError, match="one function"):
-        agent.learn(10, callback=[print])
+    with pytest.raises(TypeError, match="a function of the agent"):
+        agent.learn(10, callback=object())
     assert agent.env_steps == 0
     with pytest.warns(UserWarning, match="one row until"):
         rl.plot_history(agent.learn(0))

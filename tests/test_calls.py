@@ -86,8 +86,8 @@ def test_assignments_work_or_name_the_way():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: rl.SAC(Point, train_freq=8), "no counterpart"),
-        (lambda: rl.TD3(Point, n_steps=3), "no counterpart"),
+        (lambda: rl.SAC(Point, train_freq=8), "Ours: train_every"),
+        (lambda: rl.TD3(Point, gradient_steps=3), "no counterpart"),
         (lambda: rl.PPO(Point, log_std_init=-1), "Ours: initial_std"),
         (lambda: rl.RepES(Point, hidden=(10**9,), encoder="dws"), "^hidden would need"),
         (lambda: rl.train("ES", Point, 10, "run", checkpoint_every=-1), "checkpoint_every"),

@@ -54,7 +54,7 @@ def test_the_critic_learns_known_values(terminates, gamma, value):
     """Five rewards of 1. A distant time limit is bootstrapped, and a near one is read from the clock."""
     settings = {"gamma": gamma, "td_steps": 1, "train_every": 1, "encoder_lr": 0.01, "eval_episodes": 0}
     critic = make("RepES", partial(Constant, terminates), **settings).learn(400).bandit.representation
-    psi = critic._expected_psi(critic.params, critic.scale, critic.probes[:1], 0 * critic.probe_times[:1])
+    psi = critic._expected_psi(critic.params, critic.scale, critic.probes[:1], 0 * critic.probe_times[:1], 0)
     weights, biases = critic.network.layers[-1]
     assert critic.value_scale.in_task_units(psi @ weights.mT + biases).item() == pytest.approx(value, rel=0.08)
 

@@ -131,8 +131,9 @@ def test_masks_are_obeyed_through_wrappers_and_init_refuses_to_drop_them():
     task = partial(OnlyTheLast, Box(-1, 1, (2,)), Discrete(5))
     model = ppo(task(), sb3_contrib.MaskablePPO)
     assert rl.evaluate(model, 2, env=lambda: gym.Wrapper(task())).tolist() == [4 + 3 + 2 + 1] * 2
+    assert rl.evaluate(rl.PPO(task, init=model), 1) == 4 + 3 + 2 + 1
     with pytest.raises(ValueError, match="action masks"):
-        rl.PPO(task, init=model)
+        rl.PPO(partial(Sampled, Box(-1, 1, (2,)), Discrete(5)), init=model)
 
 
 def test_the_seed_fixes_every_source_of_chance():

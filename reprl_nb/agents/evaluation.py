@@ -58,7 +58,7 @@ def _acting(policy: Any, env: Env, spaces: Spaces, rng: np.random.Generator | No
         flat = policy.spaces.flatten(obs)[None]
         legal = spaces.legal(masks()) if masks else None
         if isinstance(policy, Policies) or not rng:
-            return getattr(policy, "policy", policy).act(flat, rng, legal)[0]
+            return cast(Policies, getattr(policy, "policy", policy)).act(flat, rng, legal)[0]
         with usual_switches():
             return policy.spaces.to_action(barred(policy.sample_outputs(flat, rng), legal))[0]
 

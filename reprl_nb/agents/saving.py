@@ -188,7 +188,7 @@ def adjustable(settings: type[Settings]) -> list[str]:
 
 
 def _settings(cls: type[A], stored: dict[str, Any], given: dict[str, Any], allow_changes: bool) -> dict[str, Any]:
-    allowed = [name for name, value in stored.items() if value == OWN or name in MACHINE_SETTINGS]
+    allowed = [name for name in cls.Settings.model_fields if stored.get(name) == OWN or name in MACHINE_SETTINGS]
     harmless = adjustable(cls.Settings)
     if fixed := given.keys() - allowed - set(harmless if allow_changes else ()):
         raise ValueError(

@@ -41,7 +41,7 @@ class OffPolicySettings(Annealed):
     gamma: float = setting(0.99, "Discount, γ", ge=0, le=1)
     warmup_steps: int = setting(1000, "Steps with uniformly random actions before learning starts", ge=0)
     train_every: int = setting(1, "Env steps for each update", gt=0)
-    n_steps: int = setting(1, "Rewards in each of the critics' targets", gt=0, le=10_000)
+    n_steps: int = setting(1, "Rewards in each of the critics' targets", TRAINING, gt=0, le=10_000)
     hidden: tuple[PositiveInt, ...] = setting((64, 64), "Hidden widths of the actor", NETWORKS)
     critic_hidden: tuple[PositiveInt, ...] = setting((256, 256), "Hidden widths of each critic", NETWORKS)
     batch_size: int = setting(100, "Transitions in each update, N", TRAINING, gt=0)
