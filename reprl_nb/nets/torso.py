@@ -62,7 +62,8 @@ class CNN(nn.Module):
     def forward(self, images: Tensor) -> Any:
         if self.channels_last:
             images = images.reshape(-1, *self.sides, self.colours).permute(0, 3, 1, 2)
-        return self.layers(images.reshape(-1, self.channels, *self.sides))
+        images = images.reshape(-1, self.channels, *self.sides)
+        return self.layers(images.contiguous(memory_format=torch.channels_last))  # Convolutions are quicker on that
 
 # %% ../../nbs/source/nets/torso.ipynb #torso
 def _shaped(space: Space[Any], flat: Tensor) -> Any:
