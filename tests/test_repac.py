@@ -55,6 +55,26 @@ def test_the_optimist_plays_alone_for_no_reward_and_seldom_for_a_dense_one():
     assert 0 < dense.optimist.updates < 0.25 * dense.greedy.updates
 
 
+def test_a_rare_sale_is_made_and_not_waited_beside():
+    class Shop(gym.Env):
+        observation_space = gym.spaces.Box(0, 1, (1,))
+        action_space = gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.item = self.t = 0
+            return np.float32([0]), {}
+
+        def step(self, action):
+            sold = self.item * action
+            self.item = int(self.item > sold or self.np_random.random() < 0.02)
+            self.t += 1
+            return np.float32([self.item]), float(sold), False, self.t == 250, {}
+
+    agent = make("RepAC", Shop, batch_size=128, train_every=4, buffer_size=4000, eval_episodes=0).learn(4000)
+    assert agent.predict(np.ones(1))[0] == 1
+
+
 def test_the_control_differs_by_the_widths_alone():
     def params(**settings):
         return make("RepAC", **settings).learn(100).policy.params

@@ -58,7 +58,9 @@ class RepACSettings(Annealed):
     estimate_weight: float = setting(
         0.6, "Weight of the bandit's estimate while rewards are rare, as for optimism", BANDIT, ge=0
     )
-    smoothing: float = setting(1.0, "How far rare rewards may move to a linear model of them", BANDIT, ge=0, le=1)
+    smoothing: float = setting(
+        0.0, "For payments that are a lottery: how far they move to a linear model of them", BANDIT, ge=0, le=1
+    )
     features: Literal["critic", "random"] = setting("critic", "For the width at a state: critic, or random", BANDIT)
     optimist_share: float = setting(
         0.7, "The optimist's largest share of episodes, once rewards vary", BANDIT, ge=0, lt=1
