@@ -41,6 +41,26 @@ def test_the_best_file_and_the_exports_act_alike(choice, shape, tmp_path):
     assert np.ptp(exported, axis=0).min() > 1e-4
 
 
+def test_a_board_of_zeros_and_ones_keeps_its_size():
+    seen = []
+
+    def spy(space):
+        module = nn.Flatten()
+        module.register_forward_hook(lambda _, inputs, outputs: seen.append(outputs.max().item()))
+        return module
+
+    make("PPO", partial(Sampled, spaces.Box(0, 1, (4, 4), np.uint8), spaces.Discrete(2)), network=spy).learn(10)
+    assert max(seen) == 1
+
+
+@pytest.mark.parametrize(("env", "choice"), [(Spot, "cnn"), (Point, network)])
+def test_init_carries_a_network_over(env, choice):
+    source = make("PPO", env, network=choice).learn(30)
+    heir = rl.PPO(env, init=source, seed=1, **{"network": choice} if callable(choice) else {})
+    obs = source.spaces.flatten(env().reset(seed=0)[0])[None]
+    np.testing.assert_allclose(heir.policy.outputs(obs), source.policy.outputs(obs), atol=1e-6)
+
+
 def test_a_dict_arrives_whole_and_what_is_frozen_stays():
     class Own(nn.Module):
         def __init__(self, space):
@@ -85,8 +105,10 @@ class Faint(Spot):
         (lambda: rl.PPO(Spot, network=nn.Flatten()), "takes a function"),
         (lambda: rl.PPO(Spot, network=lambda space: nn.Identity()), r"\(batch, features\)"),
         (lambda: rl.PPO(Spot, network=lambda space: nn.Conv2d(3, 4, 3)), "cannot read a batch"),
-        (lambda: rl.PPO(Spot, network="cnn", init=rl.PPO(Spot)), "cannot be used with network="),
-        (lambda: rl.ES(Spot, init=rl.PPO(Spot, network="cnn")), "cannot be carried over"),
+        (lambda: rl.PPO(Spot, network="cnn", init=rl.PPO(Spot)), "has the same network"),
+        (lambda: rl.ES(Spot, init=rl.PPO(Spot, network="cnn")), "only a PPO"),
+        (lambda: rl.RepAC(Spot, init=rl.PPO(Spot, network="cnn")), "only a PPO"),
+        (lambda: rl.RepPG(Spot, network="cnn"), "Only PPO"),
         (lambda: rl.PPO(Faint, network="cnn").learn(1), "not whole numbers"),
         *((partial(cls, partial(Spot, (96, 96, 3))), "network='cnn'") for cls in (rl.ES, rl.RepPG, rl.RepAC)),
     ],

@@ -32,7 +32,9 @@ def test_training_evaluation_and_a_resume_are_legal(name, heads, tmp_path):
 
 @pytest.mark.parametrize(("name", "steps"), [("PPO", 1000), ("RepES", 1500), ("RepAC", 600)])
 def test_it_learns_the_best_legal_option(name, steps):
-    settings = {"PPO": {"lr": 0.01, "chunk_steps": 25, "batch_size": 25}, "RepES": {"directions": 8}}.get(name, {})
+    settings = {"PPO": {"lr": 0.01, "chunk_steps": 25, "batch_size": 25}, "RepES": {"directions": 8}}.get(
+        name, {"batch_size": 128, "buffer_size": 1000, "gamma": 0.5}
+    )
     history = make(name, Shelves, eval_every=steps, eval_episodes=20, seed=1, **settings).learn(steps).history
     assert history.eval_is_success.iloc[-1] >= 0.9 > history.eval_is_success.iloc[0]
 
@@ -76,6 +78,15 @@ def test_predict_and_the_exports_agree(heads, tmp_path):
     ):
         with pytest.raises(Exception, match="leaves no legal action"):
             act()
+
+
+def test_a_mask_may_come_in_parts():
+    class InParts(Shelves):
+        def action_masks(self):
+            return tuple(part.astype(np.int8) for part in self.open)
+
+    runs = [make("PPO", partial(env, (3, 4))).learn(20).policy.params for env in (InParts, Shelves)]
+    assert np.array_equal(*runs)
 
 
 def test_ask_and_tell_take_masks():

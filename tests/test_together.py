@@ -81,6 +81,7 @@ def test_a_batched_simulator_is_learnt_and_its_resume_is_called_inexact(tmp_path
     env = partial(gym.make_vec, "CartPole-v1", 16, "vector_entry_point")
     agent = rl.PPO(env, chunk_steps=64, eval_episodes=0).learn(12_000)
     assert rl.evaluate(agent, 5, env="CartPole-v1").mean() > 150
+    assert not agent.learn(1).inexact_resumes
     agent.save(tmp_path / "agent.pt")
     with pytest.warns(UserWarning, match="inexact"):
         assert rl.load(tmp_path / "agent.pt", env=env).learn(1).inexact_resumes == [agent.env_steps]
@@ -93,6 +94,10 @@ def test_a_batched_simulator_is_learnt_and_its_resume_is_called_inexact(tmp_path
         (lambda: rl.PPO(partial(vector, Point), envs=3).learn(1), "has 1 copies, but envs=3"),
         (lambda: rl.PPO(partial(vector, Point), max_episode_steps=3).learn(1), "its own time limit"),
         (lambda: rl.PPO(lambda: gym.wrappers.vector.NormalizeReward(vector(Point))), "changes as it runs"),
+        (
+            lambda: rl.PPO(lambda: SyncVectorEnv([lambda: gym.wrappers.NormalizeObservation(Point())])),
+            "changes as it runs",
+        ),
         (lambda: rl.PPO(partial(vector, Fragile), eval_episodes=0).learn(1), "NaN or infinite reward"),
     ],
 )

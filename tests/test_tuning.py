@@ -1,5 +1,6 @@
 """The settings that people tune first, callbacks, and scores from `info`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -86,6 +87,22 @@ def test_scores_reach_the_curves_and_the_plots(tmp_path):
     text = (tmp_path / "curves.csv").read_text().replace(",", ";").replace(".", ",")
     (tmp_path / "saved.csv").write_text(text)
     assert rl.read_curves(tmp_path / "saved.csv").equals(curves)
+
+
+class Lucky(Point):
+    """Mentions success only where there is one."""
+
+    def step(self, action):
+        *outcome, _ = super().step(action)
+        return *outcome, {"is_success": True} if self.t == self.length and self.x[0] > 0 else {}
+
+
+def test_silence_is_no_success(tmp_path):
+    settings = small("ES", eval_episodes=1, step_size=0.5)
+    study = rl.Study(agents=["ES"], envs=[rl.Task(id=Lucky, label="Lucky")], seeds=4, steps=100, settings=settings)
+    with ThreadPoolExecutor(1) as executor:
+        rates = rl.run_study(study, tmp_path, executor=executor).eval_is_success
+    assert set(rates) == {0, 1}
 
 
 def test_the_flags(tmp_path):

@@ -82,6 +82,7 @@ class BehaviourMap:
     played: list[Any]  # Policies whose returns are known
     returns: Array
     like: Policies | None = None  # The agent's current policy
+    shared_error: float = 0.0  # In all of those returns, if they came from the same starts
     stochastic: bool = False  # Whether our policies are played by drawing from their softmax
 
     def embed(self, policies: Any = None) -> Array:
@@ -97,7 +98,12 @@ class BehaviourMap:
 
     def uncertainty(self, policies: Any = None) -> Array:
         "The posterior's deviation of each of those."
-        return self.calibration.deviation(self.embed(policies))
+        return np.asarray(np.hypot(self.calibration.deviation(self.embed(policies)), self.shared_error))
+
+    @cached_property
+    def known(self) -> Array:
+        "The features of the policies that were played."
+        return self.embed(self.played)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -105,7 +111,7 @@ class BehaviourMap:
             raise ValueError(
                 "Values are fitted to the returns of three or more policies, which must differ: play more."
             )
-        return Calibration(self.embed(self.played), self.returns)
+        return Calibration(self.known, self.returns)
 
     @cached_property
     def _observations(self) -> list[Any]:
@@ -171,12 +177,12 @@ def fit_representation(
     if starts:
         spaces.find_origin(starts)
     rng = named_generator(whole_number("seed", seed), "representation")
-    seeds = rng.integers(2**31, size=whole_number("episodes", episodes, least=1)).tolist()
+    seeds = rng.integers(2**31, size=whole_number("episodes", episodes, least=2)).tolist()
     found: list[Episode] = []
     for policy in played:
         task = matching_env(recipe, policy.spaces) if isinstance(policy, Policies) else recipe
         found += play_any(policy, task, seeds, None, deterministic=True, keep=spaces)
-    returns = np.reshape([episode.rewards.sum() for episode in found], (len(played), -1)).mean(1)
+    returns = np.reshape([episode.rewards.sum() for episode in found], (len(played), -1))
 
     steps = sum(map(len, found))
     layout = Layout((spaces.obs_dim, spaces.action_dim))
@@ -187,4 +193,7 @@ def fit_representation(
         critic = CriticRepresentation(memory, transitions, idle, 0.0, rng, (128, 128), train_every=steps / 1000)
         critic.see(found)
         next(critic.fit(idle))
-    return map_of(critic, played, returns)
+    fitted = map_of(critic, [], returns.mean(1))
+    fitted.shared_error = returns.mean(0).std(ddof=1) / math.sqrt(len(seeds))
+    fitted.known = fitted.embed(played)  # Now, since their owner may train them on
+    return fitted

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 import numpy as np
 
+from .history import UNSAID
 from ..core.limits import MAX_EPISODES
 from ..core.seeding import globally_seeded
 from ..core.settings import Settings, whole_number
@@ -137,7 +138,7 @@ def evaluate(
     with np.errstate(under="ignore"):
         if owner and usual and batch and (settings.eval_episodes or (recipe, False) in owner._runners):
             return _returns(owner._runner(recipe), ours, seeds)
-        if owner and not settings.eval_episodes:
+        if owner and not settings.eval_episodes and not any(each.copies for each in owner._recipes.values()):
             owner.close()
         if isinstance(ours, Policies):
             matching_env(recipe, ours.spaces)
@@ -178,11 +179,17 @@ def scores(agent: "Agent[Any]") -> dict[str, float]:
     episodes = _episodes(runner, agent.policy, _seeds(settings.seed, settings.eval_episodes))
     returns, infos = zip(*((episode.rewards.sum(), episode.info) for episode in episodes), strict=True)
     known = {key for info in infos for key in info} - {"return"}
-    if not agent.env_steps and (missing := [key for key in settings.info_keys if key not in {*known, "is_success"}]):
-        raise ValueError(f"info_keys has {missing[0]!r}, but the numbers in the steps' info are {sorted(known)}.")
+    earlier = agent._history.rows[-1] if agent._history.rows else {}
+    for key in settings.info_keys:
+        if key not in {*known, "is_success"} and f"eval_{key}" not in earlier:
+            raise ValueError(
+                f"info_keys has {key!r}, but the numbers in the steps' info are {sorted(known)}. "
+                "The task must report it in every episode."
+            )
     found = {"eval_return": float(np.mean(returns))}
     for key in settings.info_keys:
         found.setdefault(f"eval_{key}", float(np.mean([info[key] for info in infos if key in info] or math.nan)))
-    if "is_success" in {*known, *settings.info_keys}:  # An episode that does not say so has not succeeded
-        found["eval_is_success"] = float(np.mean([info.get("is_success", 0) for info in infos]))
-    return found
+    said = "is_success" in {*known, *settings.info_keys}  # An episode that does not say so has not succeeded
+    return found | {
+        "eval_is_success" if said else UNSAID: float(np.mean([info.get("is_success", 0) for info in infos]))
+    }

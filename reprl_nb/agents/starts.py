@@ -24,6 +24,7 @@ from ..nets.foreign import is_foreign_network, read_foreign
 from ..nets.layout import Layout, without_biases
 from ..nets.normaliser import Normaliser
 from ..nets.policies import Policies
+from ..nets.torso import TorsoLayout
 from ..nets.units import usable_scale
 
 # %% ../../nbs/source/agents/starts.ipynb #start
@@ -119,6 +120,9 @@ def read_start(source: Any, spaces: Spaces, recipe: Recipe | None = None) -> Sta
         policy, count = read_foreign(source, plain, visited)
     if len(policy) != 1:
         raise ValueError(f"init takes one policy, not {len(policy)}. Choose with select([row]).")
+    if isinstance(policy.layout, TorsoLayout):
+        policy = Policies(policy.spaces, policy.layout, policy.params, policy.mean, policy.std).moved_to(spaces)
+        return Start(policy, max(count, 1), policy)
     policy = _tidy(policy).moved_to(spaces)
     start = Start(policy, max(count, 1), policy)
     if start.normalised or not visited:

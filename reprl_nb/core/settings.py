@@ -77,7 +77,7 @@ class Settings(BaseModel, Fixed):
 
     def without_effect(self) -> dict[str, str]:
         "Each setting that has no effect under the others, and what it needs in order to have one."
-        return {}
+        return needs(self.eval_episodes > 0, "eval_episodes > 0", "info_keys")
 
     def shifts_observations(self) -> bool:
         "Whether an input that is far from zero should get an origin."

@@ -56,6 +56,8 @@ def translate(name: str, known: Iterable[str]) -> str | None:
     "What to write in place of a name from Stable-Baselines3."
     if name == "track":
         return "Tracking belongs to a run: rl.train(..., track=...)."
+    if name == "network":
+        return "Only PPO takes a network."
     ours = [option for option in SB3_NAMES.get(name, ()) if option in known]
     advice = f"Ours: {', '.join(ours)}." if ours else _ELSEWHERE.get(name)
     return advice and f"That is Stable-Baselines3's name. {advice}"

@@ -10,7 +10,7 @@ import copy
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, cast
 
@@ -163,14 +163,16 @@ class Recipe(Fixed):
 
     def __call__(self, **more: Any) -> Env:
         with _quiet_mujoco():
-            env = self._single() if self._single else self.as_given(**more)
+            env = self._single() if self._single and not more else self.as_given(**more)
         if isinstance(env, VectorEnv):
             self.copies = env.num_envs
+            first = FirstCopy(env)
             if type(env) not in (SyncVectorEnv, AsyncVectorEnv):
-                return FirstCopy(env)
-            with closing(env):
-                self._single = cast(Any, env).env_fns[0]
-            return self()
+                return first
+            first.close()
+            single = cast(Any, env).env_fns[0]
+            self._single = self._single or single
+            env = single()
         if not isinstance(env, gym.Env):
             old = hasattr(env, "step") and not hasattr(env, "num_envs")
             hint = " For old Gym's API, wrap it in shimmy.GymV21CompatibilityV0." * old

@@ -14,6 +14,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium import wrappers
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import iterate
 from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward
@@ -24,10 +25,25 @@ from ..core.spaces import Array, Spaces
 Outcome = tuple[Any, float, bool, bool]  # The observation, the reward, and whether the episode terminated or was cut
 
 
+def _check_wrappers(env: Any) -> None:
+    running = (wrappers.NormalizeObservation, wrappers.NormalizeReward, NormalizeObservation, NormalizeReward)
+    while isinstance(env, VectorWrapper | gym.Wrapper):
+        if isinstance(env, running) and env.update_running_mean:
+            raise ValueError(
+                f"{type(env).__name__} changes as it runs. "
+                "Remove it: with the settings normalise and rescale, the agent keeps and saves such statistics."
+            )
+        if isinstance(env, wrappers.vector.DictInfoToList):
+            raise ValueError("Remove DictInfoToList: the vector environment must give its info as a dict.")
+        env = env.env
+
+
 def _masks_of(core: VectorEnv[Any, Any, Any]) -> Callable[[], Any] | None:
+    "It checks the wrappers inside the copies too."
     if not isinstance(core, SyncVectorEnv | AsyncVectorEnv):
         return getattr(core, "action_masks", None)
     with closing(core.env_fns[0]()) as env:
+        _check_wrappers(env)
         return partial(core.call, "action_masks") if env.has_wrapper_attr("action_masks") else None
 
 
@@ -35,17 +51,10 @@ class VectorCopies:
     "The copies of a task in a vector environment."
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
-        layer = env
-        while isinstance(layer, VectorWrapper):
-            if isinstance(layer, NormalizeObservation | NormalizeReward) and layer.update_running_mean:
-                raise ValueError(
-                    f"{type(layer).__name__} changes as it runs. "
-                    "Remove it: with the settings normalise and rescale, the agent keeps and saves such statistics."
-                )
-            layer = layer.env
+        _check_wrappers(env)
         self.env = env
         self.mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self.read_masks = getattr(env, "action_masks", None) or _masks_of(env.unwrapped)
+        self.read_masks = getattr(env, "action_masks", _masks_of(env.unwrapped))
         self.void = np.zeros(env.num_envs, bool)  # Whose next step will be void
         self.obs: list[Any] = []
         self.info: dict[str, Any] = {}

@@ -77,7 +77,7 @@ def run_episode(
     infos: dict[str, Any] = {}
     for step in range(1, cap + 1):
         if masks:
-            legal.append(policy.spaces.legal(masks()))
+            legal.append(policy.spaces.legal([masks()]))
         action = (policy.act(obs[None], rng, legal[-1]) if masks else policy.act(obs[None], rng))[0]
         observations.append(policy.spaces.compact([obs])[0] if policy.spaces.pixels else obs)
         actions.append(action.copy())  # The environment may change its argument

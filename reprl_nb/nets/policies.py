@@ -91,8 +91,9 @@ class Policies(Record):
             raise ValueError(f"That policy was made for {ours}, but this task has {spaces}.")
         places = np.concatenate([ours.places()[path] for path in spaces.places()])
         params = self.params.copy()
-        weights = self.layout.layers(params)[0][0]
-        weights[:] = weights[..., places]
+        if (np.diff(places) != 1).any():
+            weights = self.layout.layers(params)[0][0]
+            weights[:] = weights[..., places]
         zeros = np.zeros(ours.obs_dim)
         old, new = (zeros if each.origin is None else each.origin for each in (ours, spaces))
         mean = (self.mean + zeros)[places] + (old[places] - new)

@@ -22,7 +22,7 @@ from torch import Tensor, nn
 
 from ..core.seeding import seeded
 from ..core.settings import OWN, Part, choose
-from ..core.spaces import Array, Spaces, is_image
+from ..core.spaces import Array, Spaces, is_image, is_pixels
 from .layout import Layout
 
 # %% ../../nbs/source/nets/torso.ipynb #cnn
@@ -44,7 +44,8 @@ class CNN(nn.Module):
                 f"network='cnn' needs a Box of images, not {space}. Pick the image out with "
                 "gymnasium.wrappers.TransformObservation, or give network= a function that makes your own module."
             )
-        self.channels_last = len(space.shape) > 2 and space.shape[-1] <= space.shape[-3]
+        first, middle, last = (0, *space.shape)[-3:]
+        self.channels_last = first == middle or (middle != last and last <= first)
         self.sides = space.shape[-3:-1] if self.channels_last else space.shape[-2:]
         self.colours = space.shape[-1]
         self.channels = math.prod(space.shape) // math.prod(self.sides)
@@ -67,6 +68,8 @@ class CNN(nn.Module):
 
 # %% ../../nbs/source/nets/torso.ipynb #torso
 def _shaped(space: Space[Any], flat: Tensor) -> Any:
+    if isinstance(space, Box) and is_pixels(space):
+        return flat.reshape(-1, *space.shape) / max(int(space.high.max()), 1)
     if not isinstance(space, Dict | Tuple):
         return flat.reshape(-1, *space.shape) if isinstance(space, Box) else flat
     parts = list(space.values() if isinstance(space, Dict) else space)
@@ -83,19 +86,20 @@ class Torso(nn.Module):
         self.name = network if isinstance(network, str) else OWN
         self.space = spaces.observation_space
         self.obs_dim = spaces.obs_dim
-        self.pixels = spaces.pixels
         make: Callable[..., Any] = choose("network", network, {"cnn": CNN}) if isinstance(network, str) else network
         if isinstance(make, nn.Module):
             raise ValueError("network= takes a function from the observation space to a module: lambda space: module.")
         with seeded(rng), torch.no_grad():
-            module = make(self.space)
-            if not isinstance(module, nn.Module):
-                raise ValueError(f"The network function must return an nn.Module, not a {type(module).__name__}.")
-            self.module = copy.deepcopy(module).cpu().float().eval()
             try:
+                module = make(self.space)
+                if not isinstance(module, nn.Module):
+                    raise ValueError(f"The network function must return an nn.Module, not a {type(module).__name__}.")
+                self.module = copy.deepcopy(module).cpu().float().eval()
                 features = self.module(_shaped(self.space, torch.zeros(2, self.obs_dim)))
             except (RuntimeError, TypeError) as error:
-                raise ValueError(f"The network cannot read a batch from {self.space}: {error}") from error
+                raise ValueError(
+                    f"The network cannot read a batch from {self.space}, in that shape: {error}"
+                ) from error
         if not (isinstance(features, Tensor) and features.ndim == 2 and len(features) == 2):
             found = tuple(features.shape) if isinstance(features, Tensor) else f"a {type(features).__name__}"
             raise ValueError(f"The network must give one tensor, (batch, features). For a batch of 2 it gave {found}.")
@@ -104,8 +108,7 @@ class Torso(nn.Module):
         self.sizes = [part.numel() for part in self.tensors.values()]
 
     def forward(self, flat: Tensor) -> Any:
-        rows = flat.reshape(-1, self.obs_dim)
-        features = self.module(_shaped(self.space, rows / 255 if self.pixels else rows))
+        features = self.module(_shaped(self.space, flat.reshape(-1, self.obs_dim)))
         return features.reshape(flat.shape[:-1] + (self.width,))  # noqa: RUF005
 
     def vector(self) -> Array:
@@ -140,7 +143,9 @@ class TorsoLayout(Layout):
         return int(sum(self.torso.sizes) + self.head.n_params)
 
     def layers(self, params: Any) -> NoReturn:
-        raise ValueError("That policy has a network= in front of its MLP, so its weights cannot be carried over.")
+        raise ValueError(
+            "That policy has a network= in front of its MLP, so only a PPO with the same one can take its weights."
+        )
 
     @torch.no_grad()
     def forward(self, params: Any, x: Any) -> Any:

@@ -86,7 +86,8 @@ class RepACSettings(Annealed):
         of_widths = ("state_weight", "policy_weight", "features")
         of_optimist = ("optimism", "estimate_weight", "optimist_noise", *of_widths)
         return (
-            needs(self.state_weight > 0, "state_weight > 0", "features")
+            super().without_effect()
+            | needs(self.state_weight > 0, "state_weight > 0", "features")
             | needs(self.optimism > 0, "optimism > 0", *of_widths)
             | needs(self.optimist_share > 0, "optimist_share > 0", *of_optimist)
         )

@@ -28,8 +28,8 @@ def copyable(start: Start) -> bool:
 def take_on(actor: Actor, start: Start, rng: np.random.Generator) -> None:
     "Make the actor act as `start.fitted` does, on observations that are standardised as for that."
     policy = start.fitted
+    theirs = policy.layout.layers(actor.params.new_tensor(policy.params))
     if copyable(start) and actor.layout.sizes[1:-1] == start.shape["hidden"]:
-        theirs = policy.layout.layers(actor.params.new_tensor(policy.params))
         for (weights, biases), (new_weights, new_biases) in zip(actor.layers, theirs, strict=True):
             weights[:, : new_weights.shape[1]] = new_weights
             biases[..., : new_biases.shape[-1]] = new_biases

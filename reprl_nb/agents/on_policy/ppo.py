@@ -20,7 +20,7 @@ from ..base import Agent
 from ..starts import Start
 from ...core.limits import MAX_WORKERS, weight_count
 from ...core.settings import POLICY, RUN, TRAINING, Annealed, Device, Part, needs, setting
-from ...core.spaces import Array
+from ...core.spaces import Array, is_pixels, leaves
 from ...experience.chunks import Chunk, Streams, advantages
 from ...nets.actor_critic import ActorCritic, Inputs
 from ...nets.adam import Adam
@@ -158,7 +158,8 @@ class OnPolicy(Agent[P]):
         self.normaliser = Normaliser(spaces.obs_dim, "relative" if settings.rescale else "absolute")
         self.return_scale = ReturnScale(settings.envs, settings.gamma)
         boolean = isinstance(spaces.observation_space, Box) and spaces.observation_space.dtype == np.dtype(bool)
-        self._normalising = settings.normalise and not (boolean or (torso and spaces.pixels))
+        pixels = torso and any(map(is_pixels, leaves(spaces.observation_space).values()))
+        self._normalising = settings.normalise and not (boolean or pixels)
 
     def current_policy(self) -> Policies:
         params = self.networks.actor.cpu().numpy().astype(np.float32 if self.networks.torso else float)[None]
@@ -169,12 +170,25 @@ class OnPolicy(Agent[P]):
 
     @classmethod
     def settings_for(cls, start: Start) -> dict[str, Any]:
-        return start.shape | {"normalise": start.normalised, "initial_std": 0.22}  # More noise would undo the start
+        implied = start.shape | {"normalise": start.normalised, "initial_std": 0.22}  # More noise would undo the start
+        cnn = start.policy.as_data().get("network") == "cnn" and "network" in cls.Settings.model_fields
+        return implied | ({"network": "cnn"} if cnn else {})
 
     def start_from(self, start: Start) -> None:
-        if self.networks.torso:
-            raise ValueError("init= carries over an MLP, and cannot be used with network=.")
-        params = start.params_for(self.networks.layout, self.normaliser if self._normalising else None)
+        theirs = start.policy
+        ours = self.networks.layout
+        if not self.networks.torso:
+            params = start.params_for(ours, self.normaliser if self._normalising else None)
+        elif (theirs.layout.sizes, theirs.layout.n_params, start.normalised <= self._normalising) == (
+            ours.sizes,
+            ours.n_params,
+            True,
+        ):
+            params = theirs.params[0]
+            if start.normalised:
+                self.normaliser.adopt(np.array(theirs.mean), np.array(theirs.std), start.count)
+        else:
+            raise ValueError("With network=, init must be a policy that has the same network, hidden and normalise.")
         self.networks.actor.copy_(torch.from_numpy(params))
 
     def collect(self) -> tuple[int, Chunk]:
@@ -192,7 +206,8 @@ class OnPolicy(Agent[P]):
             chunk = replace(chunk, rewards=self.return_scale.update(chunk.rewards, chunk.ended, chunk.terminated))
         if self._in_scale(chunk.obs):
             self.train_epochs(self.estimate_values(chunk))
-        if not self.networks.params.isfinite().all():
+        shared = sum(self.networks.torso.sizes) if self.networks.torso else 0  # It may hold an infinity on purpose
+        if not self.networks.params[shared:].isfinite().all():
             raise ValueError(f"The networks diverged by step {self.env_steps:,}. Scale the rewards, or lower lr.")
         if self._normalising:
             self.normaliser.update(chunk.obs[:-1].reshape(-1, self.spaces.obs_dim))
@@ -244,8 +259,9 @@ class OnPolicy(Agent[P]):
             self.optimiser.step(grad * min(1, settings.max_grad_norm / (_length(grad) + 1e-6)))
 
         self.log_metrics(**dict(zip(diagnostics, np.mean(notes, 0).tolist(), strict=True)))
+        returns, values = (part.ravel()[taken] for part in (returns, rollout.values))
         self.log_metrics(value_target=self.return_scale.in_task_units(returns.mean()))
-        self.log_metrics(explained_variance=1 - (returns - rollout.values).var() / (returns.var() or math.nan))
+        self.log_metrics(explained_variance=1 - (returns - values).var() / (returns.var() or math.nan))
 
     def loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
         "The objective on one minibatch, and its diagnostics."

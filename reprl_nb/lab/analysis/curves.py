@@ -9,6 +9,7 @@ __all__ = ['read_curves', 'checked', 'by_seed', 'filled', 'align']
 import csv
 import json
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,12 @@ from ..running.study_files import Key
 def _read_sb3(paths: list[Path]) -> pd.DataFrame:
     if paths[0].suffix == ".npz":
         with np.load(paths[0]) as log:
-            names = {"results": "eval_return", "successes": "eval_is_success"}
-            scores = {ours: log[theirs].mean(1) for theirs, ours in names.items() if theirs in log}
-            return pd.DataFrame({"env": "unnamed", "env_steps": log["timesteps"]} | scores)
+            table = pd.DataFrame(
+                {"env": "unnamed", "env_steps": log["timesteps"], "eval_return": log["results"].mean(1)}
+            )
+            with suppress(KeyError, ValueError):  # It may have no successes, or lack those of some evaluations
+                table["eval_is_success"] = log["successes"].mean(1)
+            return table
     if len(paths) > 1 and not all(path.name.partition(".")[0].isdigit() for path in paths):
         raise ValueError(f"its folder has several, {[path.name for path in paths]}. Name one.")
     headers = [json.loads(path.read_text("utf-8-sig").partition("\n")[0].removeprefix("#")) for path in paths]

@@ -231,6 +231,7 @@ def _evaluate(
     sample: bool = False,
     agent: str | None = None,
     network: str | None = None,
+    network_kwargs: str | None = None,
 ) -> None:
     """Print the returns of a saved agent.
 
@@ -243,9 +244,10 @@ def _evaluate(
         sample: Draw the actions, where the policy is stochastic.
         agent: The agent's module:Class, if it is your own.
         network: Likewise its network's module:callable.
+        network_kwargs: Its keyword arguments, as JSON.
     """
     kwargs = None if env_kwargs is None else _keywords("env_kwargs", env_kwargs)
-    with closing(_open(file, agent, env=env, network=network)) as found:
+    with closing(_open(file, agent, env=env, network=network, network_kwargs=network_kwargs)) as found:
         if not env and callable(found.eval_env or found.env):
             raise ValueError(f"{file} was saved with your own environment. Name it: --env module:callable.")
         source = found.env_maker() if env else None
@@ -253,7 +255,9 @@ def _evaluate(
     print(f"Mean return {returns.mean():z.6g} over {episodes} episodes:", *(f"{value:z.6g}" for value in returns))
 
 
-def _export(file: Path, out: Path, /, agent: str | None = None, network: str | None = None) -> None:
+def _export(
+    file: Path, out: Path, /, agent: str | None = None, network: str | None = None, network_kwargs: str | None = None
+) -> None:
     """Write a saved agent's policy as an ONNX file.
 
     Args:
@@ -261,8 +265,9 @@ def _export(file: Path, out: Path, /, agent: str | None = None, network: str | N
         out: The file to write, ending in .onnx.
         agent: The agent's module:Class, if it is your own.
         network: Likewise its network's module:callable.
+        network_kwargs: Its keyword arguments, as JSON.
     """
-    _open(file, agent, network=network).export(out)
+    _open(file, agent, network=network, network_kwargs=network_kwargs).export(out)
 
 
 def _embed(

@@ -151,7 +151,12 @@ class _Collector:
         records = {key: self.records[key] for key in self.plan if key in self.records}
         table = pd.DataFrame(columns=COLUMNS)
         if records:
-            table = pd.concat([self.curves[key] for key in records], keys=list(records), names=COLUMNS[:3])
+            curves = {key: self.curves[key] for key in records}
+            succeeding = {key.env for key, curve in curves.items() if "eval_is_success" in curve}
+            for key, curve in curves.items():  # A task may mention success only where there is one
+                if key.env in succeeding and "eval_is_success" not in curve and "info_keys" in records[key]["settings"]:
+                    curves[key] = curve.assign(eval_is_success=0.0)
+            table = pd.concat(curves.values(), keys=list(records), names=COLUMNS[:3])
             table = table.reset_index(COLUMNS[:3])
         write_table(self.out / "curves.csv", table[[*COLUMNS, *scores_in(table)]])
         write_table(self.out / "diagnostics.csv", table[[*COLUMNS[:-1], *table.columns.drop(COLUMNS)]])
