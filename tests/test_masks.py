@@ -33,7 +33,7 @@ def test_training_evaluation_and_a_resume_are_legal(name, heads, tmp_path):
 @pytest.mark.parametrize(("name", "steps"), [("PPO", 1000), ("RepES", 1500), ("RepAC", 600)])
 def test_it_learns_the_best_legal_option(name, steps):
     settings = {"PPO": {"lr": 0.01, "chunk_steps": 25, "batch_size": 25}, "RepES": {"directions": 8}}.get(
-        name, {"batch_size": 128, "buffer_size": 1000, "gamma": 0.5}
+        name, {"batch_size": 64, "buffer_size": 1000, "gamma": 0.5, "actor_lr": 5e-3}
     )
     history = make(name, Shelves, eval_every=steps, eval_episodes=20, seed=1, **settings).learn(steps).history
     assert history.eval_is_success.iloc[-1] >= 0.9 > history.eval_is_success.iloc[0]
