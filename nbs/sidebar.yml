@@ -139,7 +139,6 @@ website:
               - source/representation/bandit/novelty.ipynb
               - source/representation/bandit/optimism.ipynb
               - source/representation/bandit/widths.ipynb
-              - source/representation/bandit/smoothing.ipynb
               - source/representation/encoders/embedding.ipynb
           - section: What agents share
             contents:

@@ -66,11 +66,6 @@ class Payments(Stateful):
         return self.least >= self.most and not (self.most and self.terminations)
 
     @property
-    def promising(self) -> bool:
-        "Whether anything has been seen but the running costs of episodes that last to their time limit."
-        return not self.flat and (self.most > 0 or self.terminations > 0)
-
-    @property
     def rarity(self) -> float:
         typical = float(np.median(self.peaks)) if self.peaks else 0.0
         return min(self.most / typical, 1.0) if typical > 0 else 1.0

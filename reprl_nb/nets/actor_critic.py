@@ -164,7 +164,8 @@ class ActorCritic(Stateful):
     def log_prob(self, outputs: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         "The log probability of each action, and the policy's mean entropy."
         if self.discrete:
-            logits = outputs.masked_fill(actions < 0, -1e9).T.contiguous()  # PyTorch is slow along a short last axis
+            logits = outputs.T.contiguous()  # PyTorch is slow along a short last axis
+            logits = logits + 1e9 * actions.T.contiguous().clamp(max=0)
             logs = torch.cat([head.log_softmax(0) for head in logits.split_with_sizes(self.spaces.heads)])
             return (logs * actions.T.relu()).sum(0), -(logs.exp() * logs).sum() / len(outputs)
         log_norm = (self.log_std + math.log(2 * math.pi) / 2).sum()

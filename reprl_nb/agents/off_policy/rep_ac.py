@@ -34,7 +34,6 @@ from ...nets.normaliser import Normaliser
 from ...nets.player import Player, one_of
 from ...nets.policies import Policies
 from ...representation.bandit.calibration import Archive
-from ...representation.bandit.smoothing import RewardModel
 from ...representation.bandit.widths import EpisodeBandit, state_bonus
 
 # %% ../../../nbs/source/agents/off_policy/rep_ac.ipynb #settings
@@ -51,15 +50,12 @@ class RepACSettings(Annealed):
     exploration_noise: float = setting(
         0.15, "Noise on the greedy player's actions, in half-widths of their range", ge=0
     )
-    actor_lr: float = setting(5e-4, "Adam's learning rate for the actors", gt=0)
+    actor_lr: float = setting(1e-3, "Adam's learning rate for the actors", gt=0)
     critic_lr: float = setting(3e-3, "Adam's learning rate for the critics", gt=0)
     state_weight: float = setting(1.0, "Weight of the width at a state, within the widths", BANDIT, ge=0)
     policy_weight: float = setting(0.5, "Weight of the width at a policy, within the widths", BANDIT, ge=0)
     estimate_weight: float = setting(
-        0.6, "Weight of the bandit's estimate while rewards are rare, as for optimism", BANDIT, ge=0
-    )
-    smoothing: float = setting(
-        0.0, "For payments that are a lottery: how far they move to a linear model of them", BANDIT, ge=0, le=1
+        0.15, "Weight of the bandit's estimate of the return, as for optimism", BANDIT, ge=0
     )
     features: Literal["critic", "random"] = setting("critic", "For the width at a state: critic, or random", BANDIT)
     optimist_share: float = setting(
@@ -103,7 +99,7 @@ class RepACSettings(Annealed):
             "critic_hidden": 84 * weight_count(obs_dim + action_dim, *self.critic_hidden)
             + 24 * self.critic_hidden[-1] ** 2,
             "batch_size": 16 * self.batch_size * (4 * row + 16 * sum(self.critic_hidden)),
-            "the observation": 128 * obs_dim**2,
+            "the observation": 24 * obs_dim**2,
         }
 
 # %% ../../../nbs/source/agents/off_policy/rep_ac.ipynb #agent
@@ -138,7 +134,6 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         self.replay.normaliser = Normaliser(spaces.obs_dim, "range")
         self.payments = Payments(settings.gamma)
         self.episode_bandit = EpisodeBandit(spaces.obs_dim, self.make_rng("features"))
-        self.reward_model = RewardModel(2 * spaces.obs_dim + 34)
         self.archive = Archive(self.greedy.actor.layout.n_params, spaces.obs_dim)
         self.owed = np.zeros(2)  # Parts of an update, to each player
         self.from_init = False
@@ -181,13 +176,12 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         episodes = self.payments.add(*played, self.replay.time_limit if self.replay.timed else math.inf)
         if self.greedy.updates:
             self.greedy.scale_values(unit / self.payments.unit)
-        scale = self.episode_bandit.features.scale
-        if self.env_steps < self.settings.warmup_steps or not scale.count:
-            scale.update(np.concatenate([episode.obs for episode in episodes]))
-        if self.env_steps >= self.settings.warmup_steps:
-            self.episode_bandit.add(episodes, played.optimists)
-            episodes = self.reward_model.smooth(episodes, self.reward_features, self.settings.smoothing)
         self.replay.add(episodes, normalise=not self.from_init)
+        if self.env_steps >= self.settings.warmup_steps:
+            scale = self.episode_bandit.features.scale
+            if not scale.count:
+                scale.update(self.replay.sample(self.rng, 4096).obs.numpy())
+            self.episode_bandit.add(episodes, played.optimists)
 
     def bonus(self) -> Callable[[Steps], Tensor]:
         "Fit both bandits, and give the reward that they add to a transition."
@@ -195,7 +189,8 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         replayed = self.replay.sample(self.rng, 4096).obs
         estimate, width = self.episode_bandit.slopes(replayed.numpy())
         weights = settings.optimism * settings.policy_weight * width
-        weights += settings.estimate_weight * self.reward_model.trust * estimate
+        if not self.payments.flat:
+            weights += settings.estimate_weight * estimate
         state_weight = settings.optimism * settings.state_weight
         of_state = state_bonus(self.psi(replayed)) if state_weight else None
 
@@ -218,9 +213,7 @@ class RepAC(ShowsRepresentation[RepACSettings]):
             steps = self.replay.sample(
                 self.rng, min(16, updates - done) * settings.batch_size, recency=settings.recency
             )
-            reward = steps.reward / self.payments.unit
-            if bonus:
-                reward = bonus(steps) + self.payments.promising * reward
+            reward = steps.reward / self.payments.unit + (bonus(steps) if bonus else 0)
             noise = torch.from_numpy(self.rng.standard_normal(steps.action.shape, np.float32))
             states = self.state(steps.obs, steps.time)
             next_states = self.state(steps.next_obs, steps.next_time)
@@ -278,12 +271,6 @@ class RepAC(ShowsRepresentation[RepACSettings]):
         scale = self.replay.normaliser
         clock = 2 * time / self.replay.time_limit - 1 if self.replay.timed else torch.zeros_like(time)
         return torch.cat([(obs - obs.new_tensor(scale.mean)) / obs.new_tensor(scale.std), clock[:, None]], 1)
-
-    def reward_features(self, episode: Episode) -> Array:
-        "The bandit's features of each state, the size of each observed number, and the action's squared size."
-        phi = self.episode_bandit.phi(episode.obs)
-        effort = np.square(self.spaces.to_unit(episode.actions)).sum(1, keepdims=True)
-        return np.hstack([phi, np.abs(phi[:, : self.spaces.obs_dim]), effort])
 
     def psi(self, obs: Tensor) -> Array:
         "A state's features: a greedy target critic's last hidden layer, at no action and no time, and a constant."

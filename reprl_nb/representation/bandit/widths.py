@@ -50,7 +50,7 @@ class EpisodeBandit(Stateful):
     def add(self, episodes: list[Episode], optimists: Array) -> None:
         "Take in a round. `optimists` marks the optimist's episodes."
         occupancies = np.array([self.phi(episode.obs).sum(0, dtype=float) for episode in episodes])
-        self.sums.update(occupancies, [episode.rewards.clip(0).sum() for episode in episodes])
+        self.sums.update(occupancies, [episode.rewards.sum() for episode in episodes])
         self.longest = max(self.longest, *map(len, episodes))
         self.latest = np.vstack([self.latest, occupancies[optimists]])[-4:]
 
