@@ -349,12 +349,14 @@ def test_a_policy_is_embedded_by_what_it_does_whatever_its_normaliser():
     assert np.allclose(agent.embed(iter([agent.to_module()])), agent.embed(), atol=1e-5)
 
 
-def test_value_ranks_nearby_policies_as_their_returns_do():
-    agent = rl.RepES(Point, encoder="critic", directions=8, top_directions=8, eval_episodes=0, threads=1).learn(5000)
-    nearby = agent.ask()
-    returns = [rl.evaluate(nearby.select([row]), 10, env=Point).mean() for row in range(len(nearby))]
-    assert scipy.stats.spearmanr(agent.value(nearby), returns).statistic > 0.5
-    assert agent.value()[0] == pytest.approx(np.mean(returns), rel=0.5)
+def test_value_ranks_another_runs_policies_as_their_returns_do():
+    settings = {"directions": 8, "top_directions": 8, "eval_episodes": 0, "threads": 1}
+    agent = rl.RepES(Point, encoder="critic", **settings).learn(5000)
+    other = rl.ES(Point, seed=1, **settings)
+    policies = [other.learn(300).policy for _ in range(12)]
+    returns = [rl.evaluate(policy, 50, env=Point).mean() for policy in policies]
+    assert scipy.stats.spearmanr(agent.value(policies), returns).statistic > 0.5
+    assert agent.value(policies) == pytest.approx(returns, rel=0.5)
 
 
 # Real experiments

@@ -82,6 +82,7 @@ class BehaviourMap:
     played: list[Any]  # Policies whose returns are known
     returns: Array
     like: Policies | None = None  # The agent's current policy
+    slope: Array | None = None  # The critic's own estimate of the return, which is linear in the features
     shared_error: float = 0.0  # In all of those returns, if they came from the same starts
     stochastic: bool = False  # Whether our policies are played by drawing from their softmax
 
@@ -94,7 +95,8 @@ class BehaviourMap:
 
     def value(self, policies: Any = None) -> Array:
         "Their predicted returns, `(n,)`."
-        return self.calibration.mean(self.embed(policies))
+        features = self.embed(policies)
+        return np.asarray(self._estimate(features) + self.calibration.mean(features))
 
     def uncertainty(self, policies: Any = None) -> Array:
         "The posterior's deviation of each of those."
@@ -111,7 +113,10 @@ class BehaviourMap:
             raise ValueError(
                 "Values are fitted to the returns of three or more policies, which must differ: play more."
             )
-        return Calibration(self.known, self.returns)
+        return Calibration(self.known, self.returns - self._estimate(self.known))
+
+    def _estimate(self, features: Array) -> Array | float:
+        return 0.0 if self.slope is None else features @ self.slope
 
     @cached_property
     def _observations(self) -> list[Any]:

@@ -59,7 +59,8 @@ class ShowsRepresentation(Agent[S]):
         archive = bandit.archive
         known = archive.policies(self.policy), archive.returns[: len(archive)]
         found = map_of(bandit.representation, *known)
-        return replace(found, like=self.policy, stochastic=bandit.representation.stochastic)
+        slope = bandit.representation.return_unit() * bandit.posterior.mean
+        return replace(found, like=self.policy, slope=slope, stochastic=bandit.representation.stochastic)
 
     def features_of(self, policies: Policies) -> Array:
         "`embed`, for one that reads weights, and policies of the agent's own shape."

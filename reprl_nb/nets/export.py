@@ -21,6 +21,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 from torch import fx, nn
 
 from ..core.checkpoints import PathLike, atomic_write
+from ..core.settings import OWN
 from ..core.spaces import Array, leaves
 from ..core.switches import usual_switches
 from .policies import Policies
@@ -91,7 +92,7 @@ class _Tracer(fx.Tracer):
     "A network of the user's own stays as it is, since it may not be traceable."
 
     def is_leaf_module(self, module: nn.Module, name: str) -> bool:
-        return super().is_leaf_module(module, name) or (isinstance(module, Torso) and module.name != "cnn")
+        return super().is_leaf_module(module, name) or isinstance(module, Torso)
 
 
 def _from_raw(policy: Policies) -> Policies:
@@ -105,7 +106,8 @@ def to_module(policy: Policies) -> nn.Module:
     "The first of these policies, from one observation or a batch, and any `action_masks`, to actions."
     with usual_switches():
         module = (_MaskedActing if policy.spaces.masked else _Acting)(_from_raw(policy))
-        return fx.GraphModule(module, _Tracer().trace(module), "_Acting").eval()
+        tracer = _Tracer() if policy.as_data().get("network") == OWN else fx.Tracer()  # A pickle names its tracer
+        return fx.GraphModule(module, tracer.trace(module), "_Acting").eval()
 
 # %% ../../nbs/source/nets/export.ipynb #onnx
 class _Graph:

@@ -153,6 +153,10 @@ class CriticRepresentation(Representation):
         encoder.scale = scale_of(policy)
         return encoder
 
+    def return_unit(self) -> float:
+        "A target has n steps of a policy's own rewards, so an episode collects its advantage once in every n."
+        return self.value_scale.std * max(self.transitions.mean_length / self.transitions.td_steps, 1)
+
     def _train(self, steps: Steps) -> None:
         inputs, targets = self._examples(steps)
         for x, y in zip(torch.split(inputs, BATCH), torch.split(targets, BATCH), strict=True):
