@@ -98,6 +98,7 @@ website:
               - source/nets/actor_critic.ipynb
           - section: Environments
             contents:
+              - source/envs/ids.ipynb
               - source/envs/vector.ipynb
               - source/envs/make.ipynb
               - source/envs/guards.ipynb
@@ -143,6 +144,7 @@ website:
           - section: What agents share
             contents:
               - source/agents/history.ipynb
+              - source/agents/progress.ipynb
               - source/agents/starts.ipynb
               - source/agents/evaluation.ipynb
               - source/agents/migration.ipynb
@@ -195,5 +197,7 @@ website:
               - source/lab/analysis/latex.ipynb
               - source/lab/analysis/report.ipynb
               - source/lab/cli/demo.ipynb
+              - source/lab/cli/train_flags.ipynb
               - source/lab/cli/command_line.ipynb
+              - source/public.ipynb
               - source/main.ipynb

@@ -81,7 +81,7 @@ def passes(path, flags):
 
 
 if __name__ == "__main__":
-    for module in ("matplotlib.pyplot", "scipy.stats", "torch._dynamo", "reprl_nb"):
+    for module in ("matplotlib.pyplot", "scipy.stats", "torch._dynamo", "reprl_nb.public"):
         importlib.import_module(module)
     pd.set_option("display.max_columns", 20)  # As in a notebook
     for line in sys.stdin:

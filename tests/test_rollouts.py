@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from toys import Point, make
 
 import reprl_nb as rl
-from reprl_nb.envs.sparse import SPARSE_TASKS
+from reprl_nb.envs.ids import SPARSE_TASKS
 from reprl_nb.experience.batched import BATCHED_TASKS, BatchRunner, make_runner
 from reprl_nb.experience.rollouts import GymRunner
 

@@ -52,6 +52,7 @@ class BanditSettings(Settings):
         (256, 256), "Layer widths of a built-in encoder; kernel uses the last", REPRESENTATION
     )
     dws_channels: Widths = setting((8, 8), "Channels of the DWS layers, which come before those", REPRESENTATION)
+    dws_batch_norm: bool = setting(False, "Batch normalisation between the DWS encoder's layers", REPRESENTATION)
     latent: int = setting(64, "Number of features that a trained encoder gives the bandit", REPRESENTATION, gt=0)
     variational: bool = setting(True, "Train by the ELBO; otherwise by least squares", REPRESENTATION)
     kl_weight: float = setting(0.1, "Weight of the ELBO's KL term, β", REPRESENTATION, ge=0)
@@ -113,7 +114,7 @@ class BanditSettings(Settings):
             | needs(kind not in WHOLE_EPISODES, "another encoder", "relative", "restart", "pool")
             | needs(critic, "encoder='critic'", "td_steps", "train_every", "probes", "buffer_size")
             | needs(not critic, "another encoder", "target")
-            | needs(self.encoder == "dws", "encoder='dws'", "dws_channels")
+            | needs(self.encoder == "dws", "encoder='dws'", "dws_channels", "dws_batch_norm")
             | needs(isinstance(self.encoder, str), "a built-in encoder", "encoder_hidden")
             | needs(critic or self.target != "episode", "a critic, or discounted returns", "gamma")
             | needs(self.target == "inner", "target='inner'", "inner_samples")
@@ -146,7 +147,7 @@ def _representation(
     )  # fmt: skip
     if kind == "authors":
         return AuthorsRepresentation(memory, like, rng, given, training)
-    sizes = Sizes(settings.encoder_hidden, None, settings.dws_channels)
+    sizes = Sizes(settings.encoder_hidden, None, settings.dws_channels, settings.dws_batch_norm)
     return ReturnsRepresentation(
         memory, like, noise_std, rng, encoder, sizes, training, settings.relative, settings.restart, settings.pool
     )

@@ -19,12 +19,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, Self, Suppor
 import numpy as np
 import pandas as pd
 from torch import nn
-from tqdm.auto import tqdm
 
 from .best import Best, best_of, evaluate_last, readable, rescore
 from .evaluation import evaluate, runner_for, scores
 from .history import History
 from .migration import upgrade
+from .progress import progress_bar
 from .registry import class_in, register
 from .saving import ActsOnly, is_built_in, require_whole, restore, summary, whole_state
 from .starts import Start, read_start, warn_of_gap
@@ -156,9 +156,13 @@ class Agent(Stateful, ABC, Generic[S]):
     def update(self, experience: Any) -> None:
         "Learn from one round."
 
+    def policy_view(self) -> Policies:
+        "For `predict` in our own agents: the same policy, on the agent's weights and not a copy of them."
+        return self.current_policy()
+
     def sample_outputs(self, obs: Array, rng: np.random.Generator) -> Array:
         "Noisy logits or unit-scale actions for flat observations, for `predict(deterministic=False)`."
-        outputs: Array = self.policy.outputs(obs)[0]
+        outputs = self.noise_free_outputs(obs)
         if self.spaces.discrete:  # The largest of the logits plus Gumbel noise is a draw from their softmax
             return outputs + rng.gumbel(size=outputs.shape)
         return outputs
@@ -166,6 +170,10 @@ class Agent(Stateful, ABC, Generic[S]):
     def learner_threads(self) -> int:
         "The threads that PyTorch and BLAS may use in training."
         return self.settings.threads
+
+    def slowing_rounds(self) -> int:
+        "For the progress bar: how many more rounds will each take longer than the last."
+        return 0
 
     @classmethod
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> S:
@@ -226,6 +234,11 @@ class Agent(Stateful, ABC, Generic[S]):
             cause = f"{streams[0].name} did not repeat its episode from the seed and the actions, so a new one starts."
             warnings.warn(f"{cause} The resume at step {self.env_steps:,} is inexact.", stacklevel=1)
 
+    def noise_free_outputs(self, obs: Array) -> Array:
+        "The current policy's logits or unit-scale actions for flat observations."
+        policy = self.policy_view() if is_built_in(type(self)) else self.policy  # A subclass may have its own
+        return np.asarray(policy.outputs(obs)[0])
+
     def log_metrics(self, **diagnostics: SupportsFloat) -> None:
         "Report numbers. `history` has each one's mean between evaluations."
         for name, value in diagnostics.items():
@@ -251,15 +264,14 @@ class Agent(Stateful, ABC, Generic[S]):
             raise ValueError(f"This agent has no environment to learn in. Pass env= to rl.load, or {other}.")
         callbacks = as_callbacks(callback)
         start = self.env_steps
-        total = max(until - start, 0)
-        bar = tqdm(desc=type(self).__name__, total=total, unit="step", unit_scale=True, disable=not progress)
-        with bar, self._training(), np.errstate(under="ignore"):
+        bar = progress_bar(type(self).__name__, max(until - start, 0), progress)
+        with bar as show, self._training(), np.errstate(under="ignore"):
             self._record(self.env_steps)
             while self.env_steps < until:
                 self._finish_round(*self.collect())
                 if progress:
-                    bar.set_postfix_str(f"return {self._history.rows[-1]['eval_return']:z.6g}", refresh=False)
-                    bar.update(min(self.env_steps, until) - start - bar.n)
+                    last_return = self._history.rows[-1]["eval_return"]
+                    show(min(self.env_steps, until) - start, last_return, self.slowing_rounds())
                 answers = [call(self) for call in callbacks]
                 if not all(answer is None or answer for answer in answers):
                     break
@@ -316,7 +328,7 @@ class Agent(Stateful, ABC, Generic[S]):
         "The action for an observation, and `state`."
         obs, batched = self.spaces.flatten_batch(observation)
         with usual_switches():
-            outputs = self.policy.outputs(obs)[0] if deterministic else self.sample_outputs(obs, self._action_rng)
+            outputs = self.noise_free_outputs(obs) if deterministic else self.sample_outputs(obs, self._action_rng)
             actions = self.spaces.to_action(barred(outputs, self.spaces.legal(action_masks, len(obs))))
         return actions if batched else actions[0], state
 

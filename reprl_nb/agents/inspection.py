@@ -15,7 +15,7 @@ import torch
 from torch import nn
 
 from .base import Agent, S
-from .behaviour import BehaviourMap, map_of, unpack
+from .behaviour import BehaviourMap, joined, map_of, unpack
 from .best import readable
 from .starts import find_policy, read_start
 from ..core.spaces import Array
@@ -61,6 +61,12 @@ class ShowsRepresentation(Agent[S]):
         found = map_of(bandit.representation, *known)
         slope = bandit.representation.return_unit() * bandit.posterior.mean
         return replace(found, like=self.policy, slope=slope, stochastic=bandit.representation.stochastic)
+
+    def slowing_rounds(self) -> int:
+        bandit = getattr(self, "bandit", None)
+        if not bandit or bandit.representation.reads_steps:
+            return 0
+        return int(bandit.memory.window - len(bandit.memory.rounds))
 
     def features_of(self, policies: Policies) -> Array:
         "`embed`, for one that reads weights, and policies of the agent's own shape."
@@ -110,4 +116,5 @@ class ShowsRepresentation(Agent[S]):
                 self._map = self.env_steps, self.behaviour_map()
             if self._map[1]:
                 return by_behaviour(self._map[1], policies)
-            return np.concatenate([by_weights(_in_shape(part, like)) for part in unpack(policies, like)])
+            parts = joined([_in_shape(part, like) for part in unpack(policies, like)])
+            return np.concatenate(list(map(by_weights, parts)))

@@ -147,8 +147,12 @@ def upgrade(content: dict[str, Any]) -> dict[str, Any]:
 # %% ../../nbs/source/agents/migration.ipynb #settings
 _OLDER: dict[str, dict[str, Any]] = {
     "PolicySearch": {"rescale": False},
-    "RepES": {"es_weight": None, "guide": 0.0, "damping": None, "full_skill": 0.0, "slope": "sampled"},
+    "RepPG": {"dws_batch_norm": False},
+    "RepES": {"dws_batch_norm": False}
+    | {"es_weight": None, "guide": 0.0, "damping": None, "full_skill": 0.0, "slope": "sampled"},
     "OccupancyES": {"bonus": "return"},
+    "RepRL": {"episodes": 1},
+    "GOPE": {"pair_buffer": 0},
     "OnPolicy": {"rescale": False, "initial_std": 1.0, "target_kl": None},
     "OffPolicy": {"rescale": False},
 }

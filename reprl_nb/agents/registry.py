@@ -6,6 +6,7 @@
 __all__ = ['AGENTS', 'BUILT_IN', 'register', 'class_in']
 
 # %% ../../nbs/source/agents/registry.ipynb #imports
+import importlib
 import warnings
 from typing import TYPE_CHECKING, Any, cast
 
@@ -39,7 +40,8 @@ def register(cls: type["Agent[Any]"]) -> None:
     _check(cls)
     known = AGENTS.get(cls.__name__)
     empty = all(name.startswith(("__", "_abc")) for name in vars(cls))  # Unpickling makes such a copy, and drops it
-    if not (empty and known and (known.__module__, known.__bases__) == (cls.__module__, cls.__bases__)):
+    copied = empty and known and (known.__module__, known.__bases__) == (cls.__module__, cls.__bases__)
+    if not (copied or (known and is_built_in(cls))):
         AGENTS[cls.__name__] = cls
     if is_built_in(cls):
         BUILT_IN[cls.__name__] = cls
@@ -47,6 +49,7 @@ def register(cls: type["Agent[Any]"]) -> None:
 # %% ../../nbs/source/agents/registry.ipynb #find
 def class_in(content: dict[str, Any], asked: type, path: PathLike) -> Any:
     "The class of the agent in a checkpoint, which must be a kind of `asked`."
+    importlib.import_module("reprl_nb.public")  # Which defines our own
     name = content["agent"]
     own = content.get("own_class")  # Format 1 does not say
     found = BUILT_IN.get(name) if own is False else AGENTS.get(name)

@@ -125,6 +125,9 @@ class ActsOnly:
             raise NotLoadedError("This agent acts by its own kind of Policies, so it needs all of its state to act.")
         return Policies.from_data(self.spaces, self.content["policy"], vars(self)["settings"])
 
+    def policy_view(self) -> Policies:
+        return self.current_policy()
+
     def _settle(self: Any, task: str | None, preset: str | None, given: dict[str, Any], start: Any) -> Any:
         return validate(self.Settings, given)  # It allocates nothing, so any size will do
 

@@ -6,11 +6,12 @@
 __all__ = ['Array', 'describe', 'rebuild', 'leaves', 'is_image', 'is_pixels', 'barred', 'same_space', 'Spaces']
 
 # %% ../../nbs/source/core/spaces.ipynb #imports
+import math
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
 from operator import getitem
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import Space
@@ -151,21 +152,28 @@ class Spaces(Fixed, Record):
         "One observation as a vector, `(obs_dim,)`."
         space = self.observation_space
         if isinstance(space, Box):
-            flat = np.array(obs, dtype=np.float64).ravel()
+            flat = np.array(obs, np.float64).ravel()
+        elif type(obs) is int and isinstance(space, Discrete) and 0 <= obs - int(space.start) < self.obs_dim:
+            flat = np.zeros(self.obs_dim)
+            flat[obs - int(space.start)] = 1
         else:
-            parts = [_flat_leaf(leaf, reduce(getitem, path, obs)) for path, leaf in self._leaves.items()]
-            flat = np.concatenate(parts, dtype=np.float64)
+            parts = [
+                _flat_rows(leaf, np.ravel(reduce(getitem, path, obs))[None]) for path, leaf in self._leaves.items()
+            ]
+            flat = np.concatenate(parts, 1, dtype=np.float64)[0]
         if len(flat) != self.obs_dim:
             raise ValueError(f"An observation has {len(flat)} values, but the space {space} has {self.obs_dim}.")
         return flat if self.origin is None else flat - self.origin
 
     def flatten_batch(self, obs: Any) -> tuple[Array, bool]:
         "One observation or a stacked batch as a matrix `(batch, obs_dim)`, and whether it was a batch."
-        rows, batched = _unstack(self.observation_space, obs)
-        flat = np.array([self.flatten(row) for row in rows]).reshape(-1, self.obs_dim)
+        parts, batched = zip(*_batches(self.observation_space, obs), strict=True)
+        if len({len(part) for part in parts}) > 1:
+            raise ValueError(f"The parts of the observation have different batch sizes, {list(map(len, parts))}.")
+        flat = np.concatenate(parts, 1, dtype=np.float64, casting="unsafe")
         if not np.isfinite(flat).all():
             raise ValueError("The observation contains a NaN or an infinity.")
-        return flat, batched
+        return flat if self.origin is None else flat - self.origin, any(batched)
 
     def compact(self, flat: Any) -> Array:
         "Flat observations, as they are stored: pixels as bytes, and the rest in 32 bits."
@@ -202,16 +210,20 @@ class Spaces(Fixed, Record):
         "The place of each head's largest output, `(batch, heads)`."
         return np.stack([outputs[..., start:end].argmax(-1) for start, end in pairwise(self._edges)], -1)
 
+    def clip(self, actions: Array) -> Array:
+        "Flat continuous actions, within their bounds."
+        return cast(Array, np.minimum(np.maximum(actions, self.low), self.high))
+
     def to_action(self, outputs: Array) -> Array:
-        "Network outputs `(batch, action_dim)` as a batch of the task's actions."
+        "Network outputs `(batch, action_dim)` as a batch of the task's actions; or `(action_dim,)` as one."
         space = self.action_space
-        if isinstance(space, Discrete):
-            return np.asarray(outputs.argmax(-1) + self._first[0], space.dtype)
-        if self.discrete:
+        if not self.discrete:
+            actions = self.clip(self.centre + self.radius * outputs)
+        elif space.shape:
             actions = self.choices(outputs) + self._first
         else:
-            actions = np.minimum(np.maximum(self.centre + self.radius * outputs, self.low), self.high)
-        return np.asarray(actions, space.dtype).reshape(len(outputs), *space.shape)
+            return cast(Array, space.dtype.type(outputs.argmax(-1) + self._first[0]))
+        return actions.astype(space.dtype).reshape(outputs.shape[:-1] + space.shape)
 
     def to_unit(self, actions: Array) -> Array:
         "A batch of the task's actions as one-hot heads or on the scale of the outputs, `(batch, action_dim)`."
@@ -271,30 +283,31 @@ def _joined(masks: Any) -> Array:
     return np.concatenate([_joined(part) for part in masks]) if nested else np.ravel(masks)
 
 
-def _flat_leaf(space: Space[Any], obs: Any) -> Array:
+def _flat_rows(space: Space[Any], rows: Array) -> Array:
     "Gymnasium's `flatten` would cast to the declared type, and turn a wrong choice into another one."
-    values = np.ravel(obs)
     if not isinstance(space, Discrete | MultiDiscrete):
-        return values
+        return rows
     counts = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(int)
-    places = values - np.ravel(space.start).astype(int) if len(values) == len(counts) else counts
-    if not ((places >= 0) & (places < counts) & (places % 1 == 0)).all():
-        raise ValueError(f"The observation {obs!r} is not in its space, {space}.")
-    one_hot = np.zeros(counts.sum())
-    one_hot[counts.cumsum() - counts + places.astype(int)] = 1
+    places = rows - np.ravel(space.start).astype(int) if rows.shape[1] == len(counts) else counts[None]
+    inside = (places >= 0) & (places < counts) & (places % 1 == 0)
+    if not inside.all():
+        raise ValueError(f"The observation {rows[inside.all(1).argmin()].squeeze()} is not in its space, {space}.")
+    one_hot = np.zeros((len(rows), counts.sum()))
+    one_hot[np.arange(len(rows))[:, None], counts.cumsum() - counts + places.astype(int)] = 1
     return one_hot
 
 
-def _unstack(space: Space[Any], obs: Any) -> tuple[list[Any], bool]:
+def _batches(space: Space[Any], obs: Any) -> list[tuple[Array, bool]]:
+    "Each plain part of one observation or of a batch, as flat rows, and whether it was a batch."
+    if isinstance(space, Box | Discrete | MultiDiscrete | MultiBinary):
+        obs = np.asarray(obs)
+        if space.shape not in (obs.shape, obs.shape[1:]):
+            raise ValueError(
+                f"Expected an observation of shape {space.shape} or a batch of them, got shape {obs.shape}."
+            )
+        return [(_flat_rows(space, obs.reshape(-1, math.prod(space.shape))), obs.shape != space.shape)]
     if isinstance(space, Dict):
         if not isinstance(obs, dict) or not obs.keys() >= space.keys():
             raise ValueError(f"Expected a dict observation with the keys {list(space.keys())}.")
-        rows, batched = _unstack(Tuple(space.values()), [obs[key] for key in space])
-        return [dict(zip(space, row, strict=True)) for row in rows], batched
-    if isinstance(space, Tuple):
-        parts, flags = zip(*(_unstack(*pair) for pair in zip(space, obs, strict=True)), strict=True)
-        return list(zip(*parts, strict=True)), any(flags)
-    obs = np.asarray(obs)
-    if space.shape not in (obs.shape, obs.shape[1:]):
-        raise ValueError(f"Expected an observation of shape {space.shape} or a batch of them, got shape {obs.shape}.")
-    return ([obs[()]], False) if obs.shape == space.shape else (list(obs), True)
+        return [found for key, part in space.items() for found in _batches(part, obs[key])]
+    return [found for pair in zip(cast(Tuple, space), obs, strict=True) for found in _batches(*pair)]

@@ -62,7 +62,7 @@ def take_step(env: Env, action: Any, infos: dict[str, Any] | None = None) -> tup
 
 def ordinary(values: Any) -> bool:
     "Whether all of these numbers are finite, and far from overflowing."
-    return bool(np.abs(values).max(initial=0) < HUGE)
+    return bool(np.vdot(values, values) < HUGE**2 or np.abs(values).max(initial=0) < HUGE)  # The first is quicker
 
 
 def check_finite(obs: Any, reward: float, name: str, step: int, seed: int) -> None:

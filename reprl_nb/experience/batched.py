@@ -18,10 +18,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ..core.spaces import Array
-from ..envs.gridworld import ENTRY_POINT
 from ..envs.guards import RESETS, check_finite, ordinary, report_blow_up
+from ..envs.ids import ENTRY_POINT, SPARSE_TASKS
 from ..envs.make import EnvFactory, Recipe, as_recipe, env_name, layers_of
-from ..envs.sparse import SPARSE_TASKS, SparseReward
+from ..envs.sparse import SparseReward
 from .bodies import BODIES
 from .grid import GridRunner
 from .rollouts import Episode, GymRunner, Runner

@@ -11,8 +11,9 @@ from typing import cast
 
 import numpy as np
 
-from ..envs.gridworld import GOAL, HORIZON, GaussianGridWorld
+from ..envs.gridworld import GOAL, GaussianGridWorld
 from ..envs.guards import episode_cap
+from ..envs.ids import HORIZON
 from ..envs.make import Recipe, as_recipe
 from .rollouts import Episode
 from ..nets.policies import Policies

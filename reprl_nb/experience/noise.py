@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from ..core.spaces import Array, barred
 from ..nets.policies import Policies
@@ -45,7 +45,7 @@ class NoisyPolicies(Policies):
         outputs = barred(super().outputs(obs), legal)
         if self.spaces.discrete:
             heads = np.split(outputs, np.cumsum(self.spaces.heads)[:-1], -1)
-            outputs = np.concatenate([softmax(head, -1) for head in heads], -1)
+            outputs = np.concatenate([scipy.special.softmax(head, -1) for head in heads], -1)
         noise = self.noise[:, self.clock % PERIOD, None]
         self.clock[...] += 1
         return barred(outputs + noise, legal)

@@ -11,7 +11,7 @@ from collections import deque
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from ..core.spaces import Array
 from ..core.state import Stateful
@@ -41,7 +41,7 @@ class Payments(Stateful):
         self.terminations += int(terminated.sum())
         episodes = [self._from_origin(episode, horizon) for episode in episodes]
         for episode, optimist in zip(episodes, optimists, strict=True):
-            returns = lfilter([1], [1, -self.gamma], episode.rewards[::-1])
+            returns = scipy.signal.lfilter([1], [1, -self.gamma], episode.rewards[::-1])
             self.least = min(self.least, float(episode.rewards.min()))
             self.most = max(self.most, float(episode.rewards.max()))
             self.largest_return = max(self.largest_return, float(np.abs(returns).max()))

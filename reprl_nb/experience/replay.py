@@ -21,8 +21,8 @@ from ..nets.networks import run_stack
 class ReplayBuffer:
     "The newest `capacity` rows."
 
-    def __init__(self, capacity: int, width: int, device: str = "cpu") -> None:
-        self.rows = torch.empty(capacity, width, dtype=torch.float32, device=device)
+    def __init__(self, capacity: int, width: int, device: str = "cpu", dtype: type = np.float32) -> None:
+        self.rows = torch.from_numpy(np.empty((capacity, width), dtype)).to(device)  # NumPy asks for large pages
         self.added = 0
 
     def __len__(self) -> int:
@@ -74,6 +74,9 @@ class Actors(Fixed):
 
     def target_outputs(self, obs: Tensor) -> Tensor:
         "For each transition, the outputs of its own policy's target."
+        if self.rows is not None and len(self.targets) >= len(obs):
+            own = [(weights[self.rows], biases[self.rows]) for weights, biases in self.target_layers]
+            return run_stack(own, obs[:, None])[-1][:, 0]
         everyone = run_stack(self.target_layers, obs)[-1]
         return everyone[0] if self.rows is None else everyone[self.rows, torch.arange(len(obs), device=obs.device)]
 

@@ -66,7 +66,8 @@ def run_episode(
     "Play one episode."
     name = env_name(env)
     flatten = policy.spaces.flatten
-    rng = policy.action_rng(seed)
+    act = policy.actor(policy.action_rng(seed))
+    pixels = policy.spaces.pixels
     obs = flatten(start_episode(env, seed))
     check_finite(obs, 0.0, name, 0, seed)
     observations = []
@@ -78,13 +79,13 @@ def run_episode(
     for step in range(1, cap + 1):
         if masks:
             legal.append(policy.spaces.legal([masks()]))
-        action = (policy.act(obs[None], rng, legal[-1]) if masks else policy.act(obs[None], rng))[0]
-        observations.append(policy.spaces.compact([obs])[0] if policy.spaces.pixels else obs)
-        actions.append(action.copy())  # The environment may change its argument
+        action = act(obs, legal[-1] if masks else None)
+        observations.append(policy.spaces.compact([obs])[0] if pixels else obs)
+        actions.append(action.copy() if action.ndim else action)  # The environment may change its argument
         next_obs, reward, terminated, truncated = take_step(env, action, infos)
         obs = flatten(next_obs)
         rewards.append(reward)
-        check_finite(obs, rewards[-1], name, step, seed)
+        check_finite(obs, reward, name, step, seed)
         if terminated or truncated:
             break
     played = policy.spaces.compact(observations), np.array(actions), np.array(rewards)

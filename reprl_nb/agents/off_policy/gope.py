@@ -46,6 +46,9 @@ class GOPESettings(OffPolicySettings):
     store_every: int = setting(10, "Updates between stored policies", PAST, gt=0)
     past_every: int = setting(10, "Updates between extra updates, M", PAST, gt=0)
     past_policies: int = setting(10, "Past policies in an extra update, n", PAST, gt=0)
+    pair_buffer: int = setting(
+        0, "Pairs of a transition and a past policy to keep in B′; 0 uses each update's own", PAST, ge=0
+    )
     extra_update: Literal["past", "current"] = setting("past", "past or current: whose value that learns", PAST)
     log_generalisation: bool = setting(False, "Log the terms of Δ (Eq. 8) as `generalisation`", EVALUATION)
 
@@ -54,17 +57,18 @@ class GOPESettings(OffPolicySettings):
         return super().array_bytes(obs_dim, action_dim) | {
             "policy_buffer": self.policy_buffer * actor,
             "past_policies": self.past_policies * actor,
+            "pair_buffer": 16 * self.pair_buffer,
             "embedding_dim": 64 * self.embedding_dim * max(self.critic_hidden, default=1),
         }
 
     def without_effect(self) -> dict[str, str]:
-        extra = ("store_every", "past_every", "past_policies", "extra_update")
+        extra = ("store_every", "past_every", "past_policies", "pair_buffer", "extra_update")
         return (
             super().without_effect()
             | needs(self.encoder == "lpe-dm", "encoder='lpe-dm'", "mask_ratio")
             | needs(self.encoder != "none", "an encoder", "embedding_dim", "mask_every", "variant")
             | needs(self.encoder != "none", "an encoder", "hold_code", "through_embedding")
-            | needs(self.extra_update == "past", "extra_update='past'", "past_policies")
+            | needs(self.extra_update == "past", "extra_update='past'", "past_policies", "pair_buffer")
             | needs(self.extra_update == "past" or self.hold_code, "extra_update='past'", "store_every")
             | needs(self.encoder not in ("constant", "rpr"), "an encoder with a gradient", "through_embedding")
             | needs(self.variant != "v3" and not self.hold_code, "critics that read the actor", "through_embedding")
@@ -74,6 +78,7 @@ class GOPESettings(OffPolicySettings):
 
 GOPE_PAPER = {"encoder": "lpe-dm", "embedding_dim": 64, "mask_ratio": 0.6, "mask_every": 50, "variant": "v1"}
 GOPE_PAPER |= {"policy_buffer": 2000, "store_every": 10, "past_every": 10, "past_policies": 10, "extra_update": "past"}
+GOPE_PAPER |= {"pair_buffer": 200_000}
 
 # %% ../../../nbs/source/agents/off_policy/gope.ipynb #agent
 class GOPE(OffPolicy[Any], ShowsRepresentation[Any]):
@@ -88,6 +93,7 @@ class GOPE(OffPolicy[Any], ShowsRepresentation[Any]):
         actor = self.actor
         width = self.stored_actors * actor.layout.n_params
         self.past = ReplayBuffer(self.settings.policy_buffer, width, self.settings.device)
+        self.pairs = ReplayBuffer(self.settings.pair_buffer, 2, dtype=np.int64)  # B′: places in B and in D
         self.current = Actors(actor.layout, actor.params, actor.target if self.stored_actors == 2 else actor.params)
         self.delta = torch.zeros((), dtype=torch.float64)  # On the CPU, since Apple's GPUs have no float64
 
@@ -110,7 +116,7 @@ class GOPE(OffPolicy[Any], ShowsRepresentation[Any]):
         if settings.policy_buffer and t % settings.store_every == 0:
             self.store_policy()
         if settings.policy_buffer and t % settings.past_every == 0:
-            self.update_critics(self.sample_batch(), self.sample_actors())
+            self.update_critics(*self.sample_pairs())
             self.critics.soft_update(settings.tau)
             self.embedding.soft_update(settings.tau)
 
@@ -153,6 +159,19 @@ class GOPE(OffPolicy[Any], ShowsRepresentation[Any]):
                 params = self.actor.params.detach().requires_grad_()
                 loss = -self.critics(obs, action, shift=self.embedding.module(params, None))[:twins].amin(0).mean()
                 self.actor.grad += torch.autograd.grad(loss, params, materialize_grads=True)[0]
+
+    def sample_pairs(self) -> tuple[Batch, Actors]:
+        "The transitions of an extra update, and a past policy for each."
+        settings = self.settings
+        if not settings.pair_buffer or settings.extra_update == "current":
+            return self.sample_batch(), self.sample_actors()
+        transitions = torch.as_tensor(self.rng.integers(len(self.replay), size=settings.batch_size))
+        policies = torch.as_tensor(self.rng.integers(len(self.past), size=settings.past_policies))
+        self.pairs.extend(torch.cartesian_prod(transitions, policies))
+        pairs = self.pairs.sample(self.rng, settings.batch_size)
+        stored = self.past.rows[pairs[:, 1]].chunk(self.stored_actors, 1)
+        rows = torch.arange(len(pairs), device=settings.device)
+        return self.sample_batch(pairs[:, 0].numpy()), Actors(self.actor.layout, stored[0], stored[-1], rows)
 
     def sample_actors(self) -> Actors:
         "Some policies from the buffer, and for each transition of a batch, one of them."

@@ -283,14 +283,17 @@ class RepAC(ShowsRepresentation[RepACSettings]):
     # The hooks that every agent has
 
     def current_policy(self) -> Policies:
+        return self.policy_view().copy()
+
+    def policy_view(self) -> Policies:
         scale = self.replay.normaliser
-        params = self.greedy.average.double().numpy()
+        params = self.greedy.average.numpy()
         return Policies(self.spaces, self.greedy.actor.layout, params, scale.mean, scale.std, not self.spaces.discrete)
 
     def sample_outputs(self, obs: Array, rng: np.random.Generator) -> Array:
         if self.spaces.discrete:
             return super().sample_outputs(obs, rng)
-        outputs: Array = self.policy.outputs(obs)[0]
+        outputs = self.noise_free_outputs(obs)
         return outputs + self.settings.exploration_noise * rng.normal(size=outputs.shape)
 
     @classmethod

@@ -159,14 +159,14 @@ class OffPolicy(Agent[P]):
             self.log_metrics(**self.train_step())
         self.noise = self.rng.normal(size=self.noise.shape)
 
-    def sample_batch(self) -> Batch:
-        "Transitions from the replay buffer, with fresh noise."
+    def sample_batch(self, index: Array | None = None) -> Batch:
+        "Transitions from the replay buffer, with fresh noise: random ones, or those at these places."
         size = self.settings.batch_size
         noise = self.on_device(self.rng.standard_normal((2, size, self.spaces.action_dim), np.float32))
+        index = self.rng.integers(len(self.replay), size=size) if index is None else index
         if self.settings.n_steps == 1:
-            rows = self.replay.sample(self.rng, size)
+            rows = self.replay.rows.index_select(0, torch.as_tensor(index, device=self.settings.device))
         else:
-            index = self.rng.integers(len(self.replay), size=size)
             rows = look_ahead(
                 self.replay, self.firsts.numpy(), index, self.settings.n_steps, self.settings.gamma, self.spaces.obs_dim
             )
@@ -176,7 +176,10 @@ class OffPolicy(Agent[P]):
         )
 
     def current_policy(self) -> Policies:
-        params = self.actor.params.cpu().double().numpy()
+        return self.policy_view().copy()
+
+    def policy_view(self) -> Policies:
+        params = self.actor.params.cpu().numpy()
         scale = self.task_units.normaliser
         return Policies(self.spaces, self.actor.layout, params, scale.mean, scale.std, squash=True)
 

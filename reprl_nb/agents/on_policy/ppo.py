@@ -162,7 +162,10 @@ class OnPolicy(Agent[P]):
         self._normalising = settings.normalise and not (boolean or pixels)
 
     def current_policy(self) -> Policies:
-        params = self.networks.actor.cpu().numpy().astype(np.float32 if self.networks.torso else float)[None]
+        return self.policy_view().copy(np.float32 if self.networks.torso else np.float64)
+
+    def policy_view(self) -> Policies:
+        params = self.networks.actor.cpu().numpy()[None]
         return Policies(self.spaces, self.networks.layout, params, self.normaliser.mean, self.normaliser.std)
 
     def without_effect(self, settings: P) -> dict[str, str]:

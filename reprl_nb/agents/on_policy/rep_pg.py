@@ -65,7 +65,7 @@ class RepPG(OnPolicy[RepPGSettings], ShowsRepresentation[RepPGSettings]):
         | {"encoder": "dws", "dws_channels": (16, 16), "encoder_hidden": (64,), "latent": 64, "ridge": 0.1}
         | {"variational": True, "sample_latent": True, "kl_weight": 0.1, "encoder_epochs": 3, "encoder_lr": 3e-4}
         | {"relative": False, "restart": False, "window": 100, "pool": 5, "starts": 128, "inner_samples": 8}
-        | {"decision_set": "policy", "candidates": 16, "noise_std": 0.005}
+        | {"decision_set": "policy", "candidates": 16, "noise_std": 0.005, "dws_batch_norm": True}
     }
 
     def build(self) -> None:

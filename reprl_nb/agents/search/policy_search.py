@@ -200,8 +200,11 @@ class PolicySearch(Agent[E]):
         return 1  # The learner's products are small, and this keeps results independent of `threads`
 
     def current_policy(self) -> Policies:
+        return self.policy_view().copy()
+
+    def policy_view(self) -> Policies:
         scale = self.normaliser.mean, self.normaliser.std
-        return Policies(self.spaces, self.layout, self.params[None].copy(), *scale, self.settings.squash)
+        return Policies(self.spaces, self.layout, self.params[None], *scale, self.settings.squash)
 
     def make_population(self, params: Array, seeds: list[int]) -> Population:
         "The policies with these parameters `(n, n_params)`, as they play in training."

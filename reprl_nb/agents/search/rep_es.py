@@ -14,11 +14,11 @@ import numpy as np
 
 from ..bandit_settings import BanditSettings, Widths, make_bandit
 from ..inspection import ShowsRepresentation
-from .es import ES, ESSettings, RandomSearch
+from .es import ES, GRID_RECIPE, ESSettings, RandomSearch
 from .policy_search import Population, Round
 from ...core.settings import Part, needs, require_named, setting
 from ...core.spaces import Array
-from ...envs.gridworld import GRIDS
+from ...envs.ids import GRIDS
 from ...nets.policies import Policies
 from ...representation.bandit.skill import skill
 
@@ -116,6 +116,9 @@ _PUBLISHED |= {"encoder_hidden": (2048,) * 4, "latent": 2048, "variational": Tru
 _PUBLISHED |= {"encoder_epochs": 3, "encoder_lr": 3e-4, "gamma": 0.995, "relative": False, "restart": False}
 _PUBLISHED |= {"rule": "thompson", "optimism": 1.0, "ridge": 0.1, "decision_set": "policy", "candidates": 512}
 _PAPER = {"encoder": "mlp", "target": "inner", "inner_samples": 8, "kl_weight": 0.1, "slope": "sampled"}
+_PAPER_GRID = GRID_RECIPE | {"encoder": "dws", "dws_channels": (16,) * 4, "dws_batch_norm": True}
+_PAPER_GRID |= {"encoder_hidden": (64,), "latent": 64, "variational": False, "sample_latent": False}
+_PAPER_GRID |= {"target": "episode", "gamma": 1.0, "candidates": 1024, "bandit_weight": 1.0}
 _AUTHORS = {"encoder": "authors", "target": "discounted", "kl_weight": 0.001, "slope": "exact"}
 
 # %% ../../../nbs/source/agents/search/rep_es.ipynb #agent
@@ -132,6 +135,8 @@ class RepES(RandomSearch[RepESSettings], ShowsRepresentation[RepESSettings]):
     def resolve(cls, task: str | None, preset: str | None, given: dict[str, Any]) -> RepESSettings:
         if not preset and "encoder" not in given:
             require_named("encoder='kernel', say", super().resolve(None, None, given), _NOT_FOR_A_CRITIC)
+        if preset == "paper" and task in GRIDS:
+            given = _PAPER_GRID | given
         critic = super().resolve(task, preset, given).has_critic
         defaults = _CRITIC_TASKS.get(task or "", {}) if critic else _FROM_RETURNS
         return super().resolve(task, None, defaults | cls.presets.get(preset or "", {}) | given)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .curves import Curves, by_seed
 from .intervals import share_interval
 from .plots import band, canvas, legend, style, tidy, wrapped
 from .statistics import Scales, compare, iqm, scaled_scores
@@ -37,16 +38,17 @@ def _height(labels: Sequence[str]) -> float:
 
 # %% ../../../nbs/source/lab/analysis/comparison_plots.ipynb #forest
 def plot_differences(
-    curves: pd.DataFrame,
+    curves: Curves,
     agent: str,
     baseline: str,
     measure: str = "final",  # As in `compare`
     *,
+    paired: bool = False,  # Likewise
     relative: bool = False,  # In percent of the baseline's mean, which is taken as exact
     ax: Any = None,
 ) -> "Figure":
     "A forest plot of `compare`. A row whose interval includes zero is grey."
-    table = compare(curves, agent, baseline, measure)
+    table = compare(curves, agent, baseline, measure, paired=paired)
     if relative:
         if (table.baseline_mean == 0).any():
             raise ValueError(
@@ -64,25 +66,25 @@ def plot_differences(
 _NAMES = {"final": "final return", "auc": "mean return", "last_fifth": "last fifth"}
 
 
-def plot_iqm(curves: pd.DataFrame, scales: Scales | None = None, measure: str = "final", *, ax: Any = None) -> "Figure":
+def plot_iqm(curves: Curves, scales: Scales | None = None, measure: str = "final", *, ax: Any = None) -> "Figure":
     "Each agent's `iqm`, with its interval."
+    curves = by_seed(curves)
     table = iqm(curves, scales, measure)
     figure, [axis] = canvas(ax, 1, (5, _height(table.index)))
-    order = list(curves.agent.unique())
+    order = curves.agents
     _intervals(axis, table.index, table, "iqm", [style(order.index(agent))["color"] for agent in table.index])
     axis.set_xlabel(f"IQM of scaled {_NAMES[measure]}")
     return figure
 
 # %% ../../../nbs/source/lab/analysis/comparison_plots.ipynb #profile
-def plot_profiles(
-    curves: pd.DataFrame, scales: Scales | None = None, measure: str = "final", *, ax: Any = None
-) -> "Figure":
+def plot_profiles(curves: Curves, scales: Scales | None = None, measure: str = "final", *, ax: Any = None) -> "Figure":
     "Each agent's performance profile, averaged over the tasks, in its pointwise 95% band."
+    curves = by_seed(curves)
     found = scaled_scores(curves, scales, measure)
     everyone = np.concatenate([[0, 1], *(task for tasks in found.values() for task in tasks)])
     levels = np.linspace(everyone.min() - 0.02, everyone.max() + 0.02, 300)
     figure, [axis] = canvas(ax, 1, (5, 3.2))
-    order = list(curves.agent.unique())
+    order = curves.agents
     lines = {}
     for agent, tasks in found.items():
         share = np.mean([(task[:, None] > levels).mean(0) for task in tasks], 0)

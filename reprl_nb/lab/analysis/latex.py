@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .curves import Curves
 from .statistics import mean_curves
 
 # %% ../../../nbs/source/lab/analysis/latex.ipynb #escape
@@ -48,7 +49,7 @@ def escaped(label: Any) -> str:
     return "".join(map(_letter, text)).replace("--", "-{}-{}")
 
 # %% ../../../nbs/source/lab/analysis/latex.ipynb #table
-def latex_table(curves: pd.DataFrame) -> str:
+def latex_table(curves: Curves) -> str:
     "A row for each task and agent: the mean final return, and its 95% interval."
     lines = [r"\begin{tabular}{llrrrl}", r"\toprule", r"Task & Agent & Seeds & Steps & Return & 95\% interval \\"]
     finals = mean_curves(curves).groupby(["env", "agent"], sort=False).tail(1)

@@ -17,8 +17,8 @@ import pandas as pd
 
 from ...agents.base import Agent
 from ...core.settings import choose
-from .curves import checked
-from .statistics import mean_curves
+from .curves import Curves, by_seed, checked, filled
+from .intervals import mean_interval
 from .tables import scores_in
 
 # %% ../../../nbs/source/lab/analysis/plots.ipynb #figure-type
@@ -26,12 +26,24 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% ../../../nbs/source/lab/analysis/plots.ipynb #style
+_COLOURS = [
+    "#0173b2",
+    "#de8f05",
+    "#029e73",
+    "#d55e00",
+    "#cc78bc",
+    "#ca9161",
+    "#fbafe4",
+    "#949494",
+    "#ece133",
+    "#56b4e9",
+]
+
+
 def style(index: int) -> dict[str, Any]:
     "Of the line for the agent with this index."
-    import seaborn
-
     dashes = ["-", "--", "-.", ":"]
-    return {"color": seaborn.color_palette("colorblind")[index % 10], "linestyle": dashes[(index + index // 20) % 4]}
+    return {"color": _COLOURS[index % 10], "linestyle": dashes[(index + index // 20) % 4]}
 
 
 def wrapped(label: Any, width: int = 28) -> str:
@@ -55,10 +67,9 @@ def canvas(ax: Any, count: int, size: tuple[float, float] | None = None) -> tupl
 
 
 def tidy(ax: Any, steps: bool = False) -> None:
-    import seaborn
     from matplotlib import ticker
 
-    seaborn.despine(ax=ax)
+    ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.3)
     if steps:
         ax.set_xlabel("env steps")
@@ -68,11 +79,20 @@ def tidy(ax: Any, steps: bool = False) -> None:
 # %% ../../../nbs/source/lab/analysis/plots.ipynb #lines
 def band(ax: Any, x: Any, y: Any, low: Any, high: Any, index: int) -> Any:
     "Draw one agent's line in its interval, and return the line."
-    import seaborn
-
-    seaborn.lineplot(x=np.asarray(x), y=np.asarray(y), estimator=None, ax=ax, **style(index))
     ax.fill_between(x, low, high, color=style(index)["color"], alpha=0.15, linewidth=0)
-    return ax.lines[-1]
+    return ax.plot(x, y, **style(index))[0]
+
+
+def _mean_line(ax: Any, runs: pd.DataFrame, index: int) -> Any:
+    "Draw the mean of a table of runs, in its band or among their dots, and return the line."
+    table = filled(runs)
+    mean, low, high = mean_interval(table.to_numpy().T)
+    if len(runs) > 3:
+        return band(ax, table.columns.to_numpy(), mean, low, high, index)
+    if len(runs) > 1:
+        some = table.iloc[:, :: -math.ceil(table.shape[1] / 50)]
+        ax.scatter(np.tile(some.columns, len(some)), some.to_numpy(), 6, style(index)["color"], alpha=0.5, linewidths=0)
+    return ax.plot(table.columns.to_numpy(), mean, **style(index))[0]
 
 
 def _legend_columns(labels: list[str], inches: float) -> int:
@@ -124,30 +144,35 @@ def plot_history(
 
 
 def plot_curves(
-    curves: pd.DataFrame,
+    curves: Curves,
     column: str = "eval_return",  # Or another score, such as "eval_is_success"
     *,
     ax: Any = None,  # One for each task
 ) -> "Figure":
-    "A panel for each task: every agent's mean return over seeds, in its 95% interval."
-    curves = checked(curves)
-    scores = choose("column", column, {name: curves[name] for name in ["eval_return", *scores_in(curves)]})
-    curves = curves.assign(eval_return=scores)[scores.notna().to_numpy()]
-    table = mean_curves(curves)
-    agents = list(curves.agent.unique())
-    extremes = checked(curves).groupby("env").eval_return.agg(["min", "max"])
+    "A panel for each task: every agent's mean return over seeds, in its 95% interval or among its seeds' dots."
+    if column != "eval_return":
+        table = checked(curves)
+        scores = choose("column", column, {name: table[name] for name in ["eval_return", *scores_in(table)]})
+        curves = table.assign(eval_return=scores)[scores.notna().to_numpy()]
+    found = by_seed(curves)
+    agents = found.agents
+    tasks: dict[str, dict[str, pd.DataFrame]] = {}
+    for (env, agent), runs in found.items():
+        tasks.setdefault(env, {})[agent] = runs
     lines = {}
-    figure, axes = canvas(ax, table.env.nunique())
-    for axis, (env, on_task) in zip(axes, table.groupby("env", sort=False), strict=True):
-        for agent, curve in on_task.groupby("agent", sort=False):
-            lines[agent] = band(axis, curve.env_steps, curve["mean"], curve.low, curve.high, agents.index(agent))
+    figure, axes = canvas(ax, len(tasks))
+    for axis, (env, tables) in zip(axes, tasks.items(), strict=True):
+        for agent, runs in tables.items():
+            lines[agent] = _mean_line(axis, runs, agents.index(agent))
             lines[agent].set_gid(agent)
-        low, high = extremes.loc[env]
+        low = min(np.nanmin(runs) for runs in tables.values())
+        high = max(np.nanmax(runs) for runs in tables.values())
         if high > low:
             axis.set_ylim(
                 max(axis.get_ylim()[0], low - (high - low) / 10), min(axis.get_ylim()[1], high + (high - low) / 10)
             )
-        seeds = "–".join(map(str, sorted({on_task.seeds.min(), on_task.seeds.max()})))
+        counts = [len(runs) for runs in tables.values()]
+        seeds = "–".join(map(str, sorted({min(counts), max(counts)})))
         count = f"({seeds} seed{'s' * (seeds != '1')})"
         gap = " " if len(f"{env} {count}") <= 34 else "\n"
         axis.set_title(wrapped(env, 34) + gap + count, parse_math=False)

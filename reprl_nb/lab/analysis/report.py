@@ -20,7 +20,7 @@ import pandas as pd
 from ...core.checkpoints import PathLike, as_path, atomic_write
 from ...core.settings import choose
 from .comparison_plots import plot_differences, plot_iqm, plot_profiles
-from .curves import read_curves
+from .curves import Runs, by_seed, read_curves
 from .latex import latex_table
 from .plots import legend, plot_curves, wrapped
 from .statistics import compare, iqm, normalised_aggregate, probability_of_improvement, summarise
@@ -28,8 +28,8 @@ from .tables import write_table
 from ..running.folders import read_record, version_of, write_text
 
 # %% ../../../nbs/source/lab/analysis/report.ipynb #tables
-def _compare(curves: pd.DataFrame, agent: str, baseline: str) -> dict[str, Any]:
-    shared = curves[curves.agent.isin([agent, baseline]) & curves.env.isin(curves.env[curves.agent == baseline])]
+def _compare(curves: Runs, agent: str, baseline: str) -> dict[str, Any]:
+    shared = curves.only(curves.tasks_of(baseline), [agent, baseline])
     row: dict[str, Any] = {"agent": agent, "baseline": baseline}
     try:
         row |= probability_of_improvement(curves, agent, baseline).to_dict()
@@ -40,12 +40,13 @@ def _compare(curves: pd.DataFrame, agent: str, baseline: str) -> dict[str, Any]:
     return row
 
 
-def _pooled(curves: pd.DataFrame) -> pd.DataFrame:
+def _pooled(curves: Runs) -> Runs:
     "The curves on the tasks that every agent ran."
-    return curves[curves.groupby("env").agent.transform("nunique") == curves.agent.nunique()]
+    agents = curves.agents
+    return curves.only({env for env in curves.envs if all((env, agent) in curves for agent in agents)}, agents)
 
 
-def _summary(curves: pd.DataFrame, record: dict[str, Any]) -> pd.DataFrame:
+def _summary(curves: Runs, record: dict[str, Any]) -> pd.DataFrame:
     summary = summarise(curves)
     if not record.get("missing"):
         return summary.reset_index()
@@ -55,16 +56,14 @@ def _summary(curves: pd.DataFrame, record: dict[str, Any]) -> pd.DataFrame:
     return summary.assign(seeds=summary.seeds.fillna(0).astype(int)).reset_index()
 
 
-def _tables(curves: pd.DataFrame, baseline: str, record: dict[str, Any]) -> dict[str, pd.DataFrame]:
-    runs = dict(list(curves.groupby("agent", sort=False)))
+def _tables(curves: Runs, baseline: str, record: dict[str, Any]) -> dict[str, pd.DataFrame]:
     pooled = _pooled(curves)
     comparisons = []
     differences = {}
-    for agent in [agent for agent in runs if agent != baseline]:
-        pair = pd.concat([runs[baseline], runs[agent]])  # So that the work grows in line with the agents
-        comparisons.append(_compare(pair, agent, baseline))
+    for agent in [agent for agent in curves.agents if agent != baseline]:
+        comparisons.append(_compare(curves, agent, baseline))
         for measure in ("final", "auc") if "probability" in comparisons[-1] else ():
-            differences[agent, measure] = compare(pair, agent, baseline, measure)
+            differences[agent, measure] = compare(curves, agent, baseline, measure)
     return {
         "summary": _summary(curves, record),
         "differences": pd.concat(differences, names=["agent", "measure"]).reset_index()
@@ -81,10 +80,10 @@ COLUMN = 3.25  # Inches
 _PRINT: Any = {"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 7, "pdf.fonttype": 42, "lines.linewidth": 1.2}
 
 
-def _narrow_curves(curves: pd.DataFrame) -> Any:
+def _narrow_curves(curves: Runs) -> Any:
     from matplotlib.figure import Figure
 
-    count = curves.env.nunique()
+    count = len(curves.envs)
     columns = 1 if count <= 3 else 2
     rows = math.ceil(count / columns)
     figure = Figure((COLUMN, 0.4 + rows * (1.7 if columns == 1 else 1.4)), layout="constrained")
@@ -102,29 +101,34 @@ def _narrow_curves(curves: pd.DataFrame) -> Any:
     return figure
 
 
-def _plots(curves: pd.DataFrame, baseline: str) -> dict[str, Callable[[], Any]]:
-    agents = [baseline, *(agent for agent in curves.agent.unique() if agent != baseline)][:20]
-    curves = curves[curves.env.isin(curves.env.unique()[:30]) & curves.agent.isin(agents)]
+def _plots(curves: Runs, baseline: str) -> dict[str, Callable[[], Any]]:
+    agents = [baseline, *(agent for agent in curves.agents if agent != baseline)][:20]
+    curves = curves.only(curves.envs[:30], agents)
     plots: dict[str, Callable[[], Any]] = {"curves": partial(plot_curves, curves)}
     if len(pooled := _pooled(curves)):
         plots |= {"iqm": partial(plot_iqm, pooled), "profiles": partial(plot_profiles, pooled)}
-    rivals = curves.agent[curves.env.isin(curves.env[curves.agent == baseline])].unique()
+    rivals = curves.only(curves.tasks_of(baseline), curves.agents).agents
     for number, agent in enumerate([agent for agent in rivals if agent != baseline], 1):
-        plots[f"differences-{number}"] = partial(
-            plot_differences, curves[curves.agent.isin([agent, baseline])], agent, baseline
-        )
+        plots[f"differences-{number}"] = partial(plot_differences, curves, agent, baseline)
     return plots
+
+
+def _save(figure: Any, file: Any, **options: Any) -> None:
+    "Lay it out first, or `savefig` would draw it twice."
+    figure.get_layout_engine().execute(figure)
+    figure.set_layout_engine(None)
+    figure.savefig(file, **options)
 
 
 def _write_figure(path: Path, plot: Any) -> None:
     import matplotlib
 
     with atomic_write(path.with_suffix(".png")) as file:
-        plot().savefig(file, format="png", dpi=120)
+        _save(plot(), file, format="png", dpi=120, pil_kwargs={"compress_level": 1})
     with matplotlib.rc_context(_PRINT), atomic_write(path.with_suffix(".pdf")) as file:
         figure = _narrow_curves(*plot.args) if path.name == "curves" else plot()
         figure.set_size_inches(COLUMN, figure.get_figheight() * (1 if path.name == "curves" else 0.8))
-        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+        _save(figure, file, format="pdf", metadata={"CreationDate": None})
 
 # %% ../../../nbs/source/lab/analysis/report.ipynb #report
 _NOTES = {
@@ -174,15 +178,14 @@ def report(
         raise ValueError(f"{folder} is not a folder. Name the one that holds curves.csv.")
     if (folder / "run.json").exists() and not (folder / "curves.csv").exists():
         raise ValueError(f"{folder} is one run, and a report needs a study. The run's history is in its curve.csv.")
-    curves = read_curves(folder / "curves.csv")
+    curves = by_seed(read_curves(folder / "curves.csv"))
     record = read_record(folder / "study.json")
-    agents = {agent: agent for agent in curves.agent.unique()}
-    baseline = choose("baseline", baseline, agents) if baseline else str(curves.agent.iloc[0])
+    baseline = choose("baseline", baseline or curves.agents[0], {agent: agent for agent in curves.agents})
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         tables = _tables(curves, baseline, record)
     said = [str(warning.message) for warning in caught or () if warning.category is UserWarning]
     notes = [*_notes(record), *dict.fromkeys(said)]
-    if left_out := sorted(set(curves.env) - set(_pooled(curves).env)):
+    if left_out := sorted(set(curves.envs) - set(_pooled(curves).envs)):
         notes.append(f"Not pooled, since some agents did not run them: {'; '.join(left_out)}")
     plots = _plots(curves, baseline)
 

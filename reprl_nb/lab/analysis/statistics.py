@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MEASURES', 'Scales', 'mean_curves', 'compare', 'scaled_scores', 'iqm', 'probability_of_improvement', 'summarise',
-           'final_returns', 'normalised_aggregate']
+           'final_returns', 'solved', 'normalised_aggregate']
 
 # %% ../../../nbs/source/lab/analysis/statistics.ipynb #imports
 import warnings
@@ -16,11 +16,17 @@ import scipy
 
 from ...core.settings import choose
 from ...core.spaces import Array
-from .curves import by_seed, checked, filled
-from .intervals import difference_interval, improvement_interval, iqm_interval, mean_interval
+from .curves import Curves, by_seed, filled
+from reprl_nb.lab.analysis.intervals import (
+    difference_interval,
+    improvement_interval,
+    iqm_interval,
+    mean_interval,
+    share_interval,
+)
 
 # %% ../../../nbs/source/lab/analysis/statistics.ipynb #mean
-def mean_curves(curves: pd.DataFrame) -> pd.DataFrame:
+def mean_curves(curves: Curves) -> pd.DataFrame:
     "The mean over seeds at each evaluation point, with its 95% interval."
     parts = []
     for (env, agent), runs in by_seed(curves).items():
@@ -49,7 +55,8 @@ MEASURES: dict[str, Callable[[Array, Array], float]] = {  # From one run's steps
 
 def _own_steps(table: pd.DataFrame) -> list[tuple[Array, Array]]:
     "Each seed's steps and returns."
-    return [(table.columns.to_numpy()[~np.isnan(row)], row[~np.isnan(row)]) for row in table.to_numpy()]
+    steps = table.columns.to_numpy()
+    return [(steps[~np.isnan(row)], row[~np.isnan(row)]) for row in table.to_numpy()]
 
 
 def _run_scores(table: pd.DataFrame, score: Callable[[Array, Array], float]) -> Array:
@@ -59,20 +66,20 @@ def _run_scores(table: pd.DataFrame, score: Callable[[Array, Array], float]) -> 
 def _on_equal_steps(pair: list[pd.DataFrame], start: float, end: float) -> list[pd.DataFrame]:
     "Both tables from `start` to `end`: as they are on one schedule, and otherwise as straight lines, finely sampled."
     cut = [table.loc[:, start:end] for table in pair]
-    if cut[0].columns.equals(cut[1].columns) and not any(table.isna().any(axis=None) for table in cut):
+    if cut[0].columns.equals(cut[1].columns) and not any(np.isnan(table.to_numpy()).any() for table in cut):
         return cut
     steps = np.unique(np.concatenate([np.linspace(start, end, 1001), *(table.columns for table in cut)]))
-    return [pd.DataFrame([np.interp(steps, *run) for run in _own_steps(table)], columns=steps) for table in pair]
+    return [pd.DataFrame([np.interp(steps, *run) for run in _own_steps(table)], table.index, steps) for table in pair]
 
 
-def _pairs(curves: pd.DataFrame, agent: str, baseline: str) -> Iterator[tuple[str, list[pd.DataFrame], int]]:
+def _pairs(curves: Curves, agent: str, baseline: str) -> Iterator[tuple[str, list[pd.DataFrame], int]]:
     "Each task that both agents ran, with their two tables over the steps that both cover, and the last of those."
-    curves = checked(curves)
-    tasks = {name: set(envs) for name, envs in curves.groupby("agent", sort=False).env.unique().items()}
-    if not (shared := choose("agent", agent, tasks) & choose("agent", baseline, tasks)):
+    tables = by_seed(curves)
+    for name in (agent, baseline):
+        choose("agent", name, dict.fromkeys(tables.agents))
+    if not (shared := [env for env in tables.tasks_of(agent) if (env, baseline) in tables]):
         raise ValueError(f"{agent} and {baseline} share no task.")
-    tables = by_seed(curves[curves.agent.isin([agent, baseline]) & curves.env.isin(shared)])
-    for env in dict.fromkeys(env for env, _ in tables):
+    for env in shared:
         pair = [tables[env, agent], tables[env, baseline]]
         start = max(table.columns[0] for table in pair)
         end = min(table.columns[-1] for table in pair)
@@ -82,17 +89,22 @@ def _pairs(curves: pd.DataFrame, agent: str, baseline: str) -> Iterator[tuple[st
 
 
 def compare(
-    curves: pd.DataFrame,
+    curves: Curves,
     agent: str,
     baseline: str,
     measure: str = "final",  # "final", "auc" for the area under the curve, or "last_fifth"
+    *,
+    paired: bool = False,  # Take the difference seed by seed
 ) -> pd.DataFrame:
     "For each task that both ran: the agent's mean score less the baseline's, with its 95% interval."
     score = choose("measure", measure, MEASURES)
     rows = []
     for env, pair, end in _pairs(curves, agent, baseline):
         ours, theirs = (_run_scores(table, score) for table in pair)
-        interval = map(float, difference_interval(ours, theirs))
+        if paired and not pair[0].index.equals(pair[1].index):
+            seeds = " and ".join(str(table.index.tolist()) for table in pair)
+            raise ValueError(f"A paired comparison needs the same seeds, but on {env} they are {seeds}.")
+        interval = map(float, mean_interval(ours - theirs) if paired else difference_interval(ours, theirs))
         rows.append((env, *interval, ours.mean(), theirs.mean(), len(ours), len(theirs), end))
     columns = ["env", "difference", "low", "high", "mean", "baseline_mean", "seeds", "baseline_seeds", "env_steps"]
     return pd.DataFrame(rows, columns=columns).set_index("env")
@@ -101,7 +113,7 @@ def compare(
 Scales = Mapping[str, tuple[float, float]]
 
 
-def scaled_scores(curves: pd.DataFrame, scales: Scales | None, measure: str) -> dict[str, list[Array]]:
+def scaled_scores(curves: Curves, scales: Scales | None, measure: str) -> dict[str, list[Array]]:
     "For each agent, its scaled scores on each task."
     score = choose("measure", measure, MEASURES)
     tables = by_seed(curves)
@@ -123,7 +135,7 @@ def scaled_scores(curves: pd.DataFrame, scales: Scales | None, measure: str) -> 
 
 
 def iqm(
-    curves: pd.DataFrame,
+    curves: Curves,
     scales: Scales | None = None,  # For each task, the returns that count as 0 and 1
     measure: str = "final",  # As in `compare`
 ) -> pd.DataFrame:
@@ -135,7 +147,7 @@ def iqm(
     return pd.DataFrame(rows, columns=["agent", "tasks", "iqm", "low", "high"]).set_index("agent")
 
 # %% ../../../nbs/source/lab/analysis/statistics.ipynb #improvement
-def probability_of_improvement(curves: pd.DataFrame, agent: str, baseline: str) -> pd.Series:
+def probability_of_improvement(curves: Curves, agent: str, baseline: str) -> pd.Series:
     "The probability that a run of `agent` beats one of `baseline`, averaged over shared tasks, with its interval."
     pairs = [
         (_run_scores(ours, MEASURES["final"]), _run_scores(theirs, MEASURES["final"]))
@@ -144,7 +156,7 @@ def probability_of_improvement(curves: pd.DataFrame, agent: str, baseline: str) 
     return pd.Series(improvement_interval(pairs), ["probability", "low", "high"])
 
 # %% ../../../nbs/source/lab/analysis/statistics.ipynb #summary
-def summarise(curves: pd.DataFrame) -> pd.DataFrame:
+def summarise(curves: Curves) -> pd.DataFrame:
     "For each task and agent: the median and IQM of the final return, Ave-Evaluation and Max-Evaluation."
     rows = []
     for (env, agent), table in by_seed(curves).items():
@@ -163,16 +175,31 @@ def summarise(curves: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows).set_index(["env", "agent"])
 
 # %% ../../../nbs/source/lab/analysis/statistics.ipynb #finals
-def final_returns(curves: pd.DataFrame) -> pd.DataFrame:
+def final_returns(curves: Curves) -> pd.DataFrame:
     "Each seed's return, and their median, at its last evaluation."
     tables = by_seed(curves)
     last = pd.DataFrame({key: table.ffill(axis=1).iloc[:, -1] for key, table in tables.items()}).T
     steps = [table.columns[-1] for table in tables.values()]
     return last.assign(median=last.median(axis=1), env_steps=steps).rename_axis(["env", "agent"])
 
+# %% ../../../nbs/source/lab/analysis/statistics.ipynb #solved
+def solved(
+    curves: Curves,
+    at: float | Mapping[str, float],  # The final return that counts as solving a task; or one for each task
+) -> pd.DataFrame:
+    "For each task and agent: how many seeds end at or above a return, and that share's exact 95% interval."
+    rows = []
+    for (env, agent), table in by_seed(curves).items():
+        level = choose("task in at", env, at) if isinstance(at, Mapping) else at
+        count = int((_run_scores(table, MEASURES["final"]) >= level).sum())
+        rows.append((env, agent, count, len(table), *map(float, share_interval(count, len(table)))))
+    return pd.DataFrame(rows, columns=["env", "agent", "solved", "seeds", "share", "low", "high"]).set_index(
+        ["env", "agent"]
+    )
+
 # %% ../../../nbs/source/lab/analysis/statistics.ipynb #aggregate
 def normalised_aggregate(
-    curves: pd.DataFrame,
+    curves: Curves,
     agent: str,
     baseline: str,
     measure: str = "ave",  # "ave" for Ave-Evaluation, or "max"
@@ -180,18 +207,18 @@ def normalised_aggregate(
 ) -> float:
     "GOPE's Norm. Agg.: 0 for an untrained policy, and 1 for the baseline."
     score = choose("measure", measure, {"ave": _area, "max": lambda steps, returns: returns.max()})
-    pairs = {env: pair for env, pair, _ in _pairs(curves, agent, baseline)}
-    floors = by_seed(curves[curves.agent == untrained]) if untrained in set(curves.agent) else {}
+    tables = by_seed(curves)
+    pairs = {env: pair for env, pair, _ in _pairs(tables, agent, baseline)}
     ratios = []
-    for env in curves.env[curves.agent == agent].unique():
-        if env not in pairs or (untrained and (env, untrained) not in floors):
+    for env in tables.tasks_of(agent):
+        if env not in pairs or (untrained and (env, untrained) not in tables):
             raise ValueError(f"{untrained if env in pairs else baseline} did not run {env}.")
         pair = pairs[env]
-        at_start = pair[1].filter([0]).dropna()
+        at_start = pair[1].loc[:, 0:0].dropna()
         if not untrained and at_start.empty:
             raise ValueError(f"{env} has no evaluation at step 0. Name the untrained policy's label as untrained=.")
         ours, theirs = (_run_scores(table, score) for table in pair)
-        floor = _run_scores(floors[env, untrained] if untrained else at_start, score)
+        floor = _run_scores(tables[env, untrained] if untrained else at_start, score)
         summaries = [
             number for runs in map(pd.Series, (theirs, floor)) for number in (runs.mean(), runs.std(), len(runs))
         ]

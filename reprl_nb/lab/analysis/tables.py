@@ -8,12 +8,14 @@ __all__ = ['COLUMNS', 'scores_in', 'write_table', 'warn_of_near_twins', 'read_ta
 # %% ../../../nbs/source/lab/analysis/tables.ipynb #imports
 import csv
 import fileinput
+import io
 import re
-import sys
 import unicodedata
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from reprlib import repr as short
 from typing import Any
@@ -51,13 +53,12 @@ def _name(cell: str) -> str:
 def _header(lines: list[str]) -> tuple[int, str, list[str]]:
     "Which line has our five names, what separates them, and all of its names."
     nearest: list[str] = []
-    for place, line in enumerate(lines[:1000]):
+    for place, line in enumerate(lines):
         for separator in ",;\t| ":
-            names = list(
-                map(_name, next(csv.reader([line.lstrip(" #")], delimiter=separator, skipinitialspace=True), []))
-            )
+            cells = next(csv.reader([line.lstrip(" #")], delimiter=separator, skipinitialspace=True), [])
+            names = list(map(_name, cells))
             if set(COLUMNS) <= set(names):
-                return place, separator, names
+                return place, separator, [cell.strip() for cell in cells]
             nearest = max(nearest, names, key=lambda found: (len(set(COLUMNS) & set(found)), len(found) * (not place)))
     raise ValueError(f"The columns {[name for name in COLUMNS if name not in nearest]} are missing; found {nearest}.")
 
@@ -77,37 +78,61 @@ def warn_of_near_twins(labels: Iterable[str]) -> None:
             )
 
 
+def _cells(body: str, separator: str, width: int, wanted: list[int]) -> pd.DataFrame:
+    "The wanted columns: as text, but for scores that are plain numbers between commas."
+    kinds = dict.fromkeys(range(width + 1), "object") | dict.fromkeys([*wanted[:4], width], "category")
+    numbered = separator.join(map(str, kinds))
+    first = separator.join("0" if place in wanted[4:] else "x" for place in kinds)  # So that no label becomes a number
+    try:
+        cells = pd.read_csv(
+            io.BytesIO(f"{numbered}\n{first}\n{body}".encode()),
+            sep=separator,
+            usecols=range(width + 1) if '"' in body else {*wanted, width},
+            index_col=False,
+            dtype={str(place): kind for place, kind in kinds.items() if separator != "," or place not in wanted[4:]},
+            float_precision="round_trip",
+            na_filter=False,
+            low_memory=False,
+            skipinitialspace=separator != "\t",
+        ).rename(columns=int)[1:]
+    except pd.errors.ParserError as error:
+        raise ValueError(f"A quote is not closed, and takes in the rows after it. {error}") from None
+    for cell in pd.unique(cells.to_numpy().ravel()) if '"' in body and len(cells) < body.count("\n") else ():
+        if isinstance(cell, str) and any(line.count(separator) > 3 for line in cell.splitlines()[1:]):
+            raise ValueError(f"A quote is not closed, and takes in the rows after it: {short(cell)}.")
+    if extra := [cell for cell in cells[width].unique() if cell.strip()]:
+        row = cells[cells[width] == extra[0]].iloc[0].tolist()
+        raise ValueError(f"A row has more cells than the header, as a decimal comma would give: {row}.")
+    return cells[wanted]
+
+
+def _tidied(cells: pd.Series, tidy: Callable[[str], str]) -> pd.Categorical:
+    merged, tidied = pd.factorize(np.array(list(map(tidy, cells.cat.categories)), object))
+    return pd.Categorical.from_codes(merged[cells.cat.codes], tidied)
+
+
 def read_table(path: Path) -> pd.DataFrame:
     "Our five columns and any further scores, as text, less blank rows and repeats of the header."
     try:
         with fileinput.hook_compressed(path, "r", encoding="utf-8-sig") as file:
-            lines = file.readlines()
+            lines = list(islice(file, 1000))
+            rest = file.read()
     except UnicodeDecodeError:
         raise ValueError('It is not UTF-8 text. Save it again with that encoding; in Excel, as "CSV UTF-8".') from None
-    place, separator, names = _header(lines)
+    place, separator, spelt = _header(lines)
+    names = list(map(_name, spelt))
     if twice := [name for name in COLUMNS if names.count(name) > 1]:
         raise ValueError(f"It has two columns named {twice[0]}.")
-    spelt = [
-        cell.strip()
-        for cell in next(csv.reader([lines[place].lstrip(" #")], delimiter=separator, skipinitialspace=True))
-    ]
     scores = list(dict.fromkeys(scores_in(spelt)))
-    places = [*map(names.index, COLUMNS), *map(spelt.index, scores)]
     width = max(place for place, name in enumerate(names) if name) + 1
-    rows = []
-    reader = csv.reader(lines[place + 1 :], delimiter=separator, skipinitialspace=separator != "\t")
-    for count, cells in enumerate(reader, 1):
-        if reader.line_num > count and any(
-            line.count(separator) > 3 for cell in cells for line in cell.splitlines()[1:]
-        ):
-            raise ValueError(f"A quote is not closed, and takes in the rows after it: {short(cells)}.")
-        if "".join(cells[width:]).strip():
-            raise ValueError(f"A row has more cells than the header, as a decimal comma would give: {cells}.")
-        row = [cells[place].strip().rstrip("\0") if place < len(cells) else "" for place in places]
-        if any(row[:5]) and cells != ["```"] and not (row[2].isalpha() and list(map(_name, row[:5])) == COLUMNS):
-            rows.append(tuple(map(sys.intern, row)))
-    table = pd.DataFrame(rows, columns=[*COLUMNS, *scores], dtype=object)
-    table = table.assign(**{name: table[name].map(cache(_label)) for name in COLUMNS[:2]})
+    wanted = [*map(names.index, COLUMNS), *map(spelt.index, scores)]
+    table = _cells("".join([*lines[place + 1 :], rest]), separator, width, wanted).set_axis(COLUMNS + scores, axis=1)
+    table = table.assign(**{name: _tidied(table[name], _label) for name in COLUMNS[:2]})
+    table = table.assign(**{name: _tidied(table[name], str.strip) for name in COLUMNS[2:4]})
+    doubtful = table[table.seed.map(lambda cell: not cell or cell.isalpha()).to_numpy(bool)]
+    cells = doubtful[COLUMNS].astype(object).map(lambda cell: _name(str(cell)).strip("`"))
+    if len(cells):
+        table = table.drop(cells.index[(cells == "").all(axis=1) | (cells == COLUMNS).all(axis=1)])
     table.attrs = {
         "separator": separator,
         "other columns": [name for name in spelt if _name(name) not in ("", *COLUMNS)],
@@ -117,6 +142,13 @@ def read_table(path: Path) -> pd.DataFrame:
 # %% ../../../nbs/source/lab/analysis/tables.ipynb #numbers
 def _reading(cells: pd.Series, decimal: str) -> pd.Series:
     "The numbers, or NaN for a cell that is none with this decimal mark."
+    if cells.dtype.kind in "if":
+        return cells.astype(float)
+    cells = cells.astype(str).astype(object)
+    with suppress(ValueError):  # Most columns hold nothing but plain numbers
+        if not "".join(cells).encode().translate(None, f"0123456789+-eE{decimal}".encode()):
+            return cells.str.replace(decimal, ".").astype(float)
+    cells = cells.str.normalize("NFKC").str.replace("\u2212", "-").str.strip()
     between = "[" + ".,".replace(decimal, "") + "\\s'_\u2019]"
     whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:{between}\d{{3}}){{1,3}})"
     fits = cells.str.fullmatch(rf"[+-]?{whole}(?:\{decimal}\d*)?(?:[eE][+-]?\d+)?")
@@ -126,17 +158,19 @@ def _reading(cells: pd.Series, decimal: str) -> pd.Series:
 
 def _column(table: pd.DataFrame, name: str, decimal: str | None) -> tuple[Array, str | None]:
     "A column's numbers, and its decimal mark if it shows one. `decimal` is the mark that the file seems to use."
+    if table[name].dtype.kind in "if":
+        return table[name].to_numpy(float), "."
     codes, distinct = pd.factorize(table[name])
-    cells = pd.Series(distinct, dtype=object).str.normalize("NFKC").str.replace("\u2212", "-")
-    readings = {mark: _reading(cells, mark) for mark in ".,"}
+    cells = pd.Series(np.asarray(distinct), dtype=object)
+    readings = {mark: _reading(cells, mark) for mark in ".," if _reading(cells[:100], mark).notna().all()}
     complete = [mark for mark, numbers in readings.items() if numbers.notna().all()]
     if not complete:
+        readings = {mark: _reading(cells, mark) for mark in ".,"}
         wrong = min((numbers.isna() for numbers in readings.values()), key=sum)
         mixed = (readings["."].notna() | readings[","].notna()).all()
         problem = "another decimal mark in" if mixed else "no number as"
         raise ValueError(f"A row has {problem} its {name}: {table.iloc[np.argmax(wrong.to_numpy()[codes])].to_dict()}.")
-    differing = readings["."] != readings[","]
-    if len(complete) == 2 and differing.any():
+    if len(complete) == 2 and (differing := readings["."] != readings[","]).any():
         row = differing.idxmax()
         if decimal is None or (name != "eval_return" and decimal in cells[row]):
             raise ValueError(
@@ -147,14 +181,19 @@ def _column(table: pd.DataFrame, name: str, decimal: str | None) -> tuple[Array,
     return readings[complete[0]].to_numpy()[codes], complete[0] if len(complete) == 1 else decimal
 
 
+def _has_comma(cells: pd.Series) -> bool:
+    return cells.dtype.kind not in "ifb" and "," in "".join(cells.tolist())
+
+
 def read_numbers(table: pd.DataFrame) -> pd.DataFrame:
     "What `read_table` gave, with numbers after its first two columns."
-    commas = table.attrs["separator"] == "," and not table.eval_return.str.contains(",").any()
+    commas = table.attrs["separator"] == "," and not _has_comma(table.eval_return)
     returns, decimal = _column(table, "eval_return", "." if commas else None)
     counts = {name: _column(table, name, decimal)[0] for name in ("seed", "env_steps")}
     counts = {name: values if (values % 1).any() else values.astype(int) for name, values in counts.items()}
     if abs(counts["seed"]).max() >= 2**53:  # A float would round it
-        counts["seed"] = pd.to_numeric(table.seed).to_numpy()
-    mark = decimal or ("," if table[scores_in(table)].map(lambda cell: "," in cell).any(axis=None) else ".")
+        counts["seed"] = pd.to_numeric(table.seed.astype(object)).to_numpy()
+    mark = decimal or ("," if any(_has_comma(table[name]) for name in scores_in(table)) else ".")
     scores = {"eval_return": returns} | {name: _reading(table[name], mark).to_numpy() for name in scores_in(table)}
-    return pd.DataFrame({name: table[name].tolist() for name in COLUMNS[:2]} | counts | scores)
+    labels = {name: pd.Index(table[name].cat.categories.tolist()).take(table[name].cat.codes) for name in COLUMNS[:2]}
+    return pd.DataFrame(labels | counts | scores)

@@ -6,141 +6,33 @@
 __all__ = ['main']
 
 # %% ../../../nbs/source/lab/cli/command_line.ipynb #imports
-import ast
 import io
-import json
 import os
 import sys
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
-from dataclasses import field, fields, is_dataclass, make_dataclass
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
-from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Any
 
-import pandas as pd
 import tyro
-from pydantic import TypeAdapter
 
-from ...agents.base import Agent, load
-from ...agents.evaluation import evaluate
-from ...agents.inspection import ShowsRepresentation
-from ...core.settings import NO_EFFECT, Settings, grouped
-from ...core.spellings import translate
-from ..analysis.curves import read_curves
-from ..analysis.report import report
-from ..analysis.statistics import compare
+import reprl_nb as rl
 from .demo import demo
-from ..running.naming import PARTS, agent_class, find
-from ..running.runs import train
-from ..running.studies import StudyError, run_study
-from ..running.tracking import TRACKERS
-
-# %% ../../../nbs/source/lab/cli/command_line.ipynb #flags
-def _flag(name: str, meaning: str, metavar: str, default: Any = None, kind: Any = str) -> tuple[str, Any, Any]:
-    hint = "" if default is None else f"(default: {default})"
-    spec = tyro.conf.arg(help=meaning.replace("%", "%%"), metavar=metavar, help_behavior_hint=hint)
-    return name, Annotated[kind | None, spec, tyro.conf.DisallowNone], field(default=None)
-
-
-def _setting_flag(defaults: Settings, name: str) -> tuple[str, Any, Any]:
-    info = type(defaults).model_fields[name]
-    needed = defaults.without_effect().get(name)
-    meaning = (info.description or "") + (f". Needs {needed}" if needed else "")
-    kinds = get_args(info.annotation) if get_origin(info.annotation) in (Union, UnionType) else [info.annotation]
-    if get_origin(kinds[0]) in (tuple, list):
-        metavar = "[NAME ...]" if str in get_args(kinds[0]) else "[N ...]"
-        return _flag(name, meaning, metavar, info.default, tuple[str, ...])
-    metavar = {bool: "True|False", str: "NAME", float: "X"}.get(type(info.default), "N")
-    return _flag(name, meaning, metavar, info.default)
-
-
-def _train_flags(settings: type[Settings], presets: list[str]) -> type:
-    flags: list[Any] = [
-        ("env", Annotated[str, tyro.conf.Positional, tyro.conf.arg(help="An id, or module:callable", metavar="ENV")]),
-        ("steps", Annotated[float, tyro.conf.arg(help="Train until this total of env steps", metavar="N")]),
-        ("out", Annotated[Path, tyro.conf.arg(help="The run's folder", metavar="DIR")]),
-        ("checkpoint_every", Annotated[float, tyro.conf.arg(help="Seconds between checkpoints")], field(default=60)),
-        _flag("preset", "A named group of settings", "|".join(presets) or "NAME"),
-        _flag("eval_env", "Evaluate here instead", "ENV"),
-    ]
-    run_flags = [
-        _flag("init", "Start from the policy in this checkpoint", "FILE"),
-        _flag("track", "Log to a tracker", "|".join(TRACKERS)),
-        (
-            "allow_changes",
-            Annotated[bool, tyro.conf.arg(help="Resume with another lr or evaluation")],
-            field(default=False),
-        ),
-    ]
-    flags += [flag for flag in run_flags if flag[0] not in settings.model_fields]
-    defaults = settings.model_construct()
-    groups = {group: [_setting_flag(defaults, name) for name in names] for group, names in grouped(defaults).items()}
-    roles = [role for role in PARTS if role.endswith("env") or role in settings.model_fields]
-    groups["Your own objects"] = [
-        _flag(f"{role}_kwargs", f"Keyword arguments of your {role}", "JSON") for role in roles
-    ]
-    for index, (group, members) in enumerate(groups.items()):
-        box = make_dataclass("Group", members, namespace={"__doc__": " "})
-        title = "No effect by default" if group == NO_EFFECT else group
-        flags.append((f"group{index}", Annotated[box, tyro.conf.arg(name=title)], field(default_factory=box)))
-    return make_dataclass("Flags", flags)
-
-
-def _read_setting(kind: Any, text: Any) -> Any:
-    "The text itself if the setting can read that; otherwise, if it can be, a Python value such as 1e6 or {1: 2}."
-    for read in (lambda text: text, ast.literal_eval):
-        with suppress(SyntaxError, TypeError, ValueError):
-            TypeAdapter(kind).validate_python(read(text))
-            return read(text)
-    return text
-
-
-def _keywords(name: str, text: str) -> dict[str, Any]:
-    try:
-        return {**json.loads(text)}
-    except (TypeError, ValueError):
-        raise ValueError(f"""--{name.replace("_", "-")} takes a JSON object, such as '{{"size": 8}}'.""") from None
-
-
-def _train_arguments(name: str, args: list[str]) -> dict[str, Any]:
-    cls = agent_class(name)
-    ours = _train_flags(cls.Settings, list(cls.presets))
-    known = {*cls.Settings.model_fields, *(part.name for part in fields(ours))}
-    for flag in args:
-        theirs = flag.partition("=")[0].removeprefix("--").replace("-", "_")
-        if flag.startswith("--") and theirs not in known and (advice := translate(theirs, known)):
-            raise ValueError(f"Unknown flag {flag}. {advice}")
-    flags: Any = tyro.cli(
-        ours,
-        prog=f"python -m reprl_nb train {name}",
-        description=f"{cls.__doc__} Known tasks get their published settings in place of these defaults.",
-        args=args,
-        config=(tyro.conf.OmitArgPrefixes,),
-    )
-    given: dict[str, Any] = {}
-    for key, value in vars(flags).items():
-        given |= vars(value) if is_dataclass(value) else {key: value}
-    given = {key: value for key, value in given.items() if value is not None and value is not False}
-    for key, value in list(given.items()):
-        if key in cls.Settings.model_fields:
-            given[key] = _read_setting(cls.Settings.model_fields[key].annotation, value)
-        if given[key] == "None":
-            del given[key]
-    return given | {key: _keywords(key, text) for key, text in given.items() if key.endswith("_kwargs")}
 
 # %% ../../../nbs/source/lab/cli/command_line.ipynb #commands
 def _train(args: list[str]) -> None:
-    given = _train_arguments(args[0], args[1:])
-    agent = train(args[0], **given, progress=True)
+    from reprl_nb.lab.cli.train_flags import train_arguments
+
+    given = train_arguments(args[0], args[1:])
+    agent = rl.train(args[0], **given, progress=True)
     print(f"{agent}\n{agent.history.tail().to_string(index=False)}")
     if len(agent.history) == 1:
         print(f"That row is the untrained policy: the next is due at --eval-every {agent.settings.eval_every}.")
     with closing(agent):
-        print(f"The final policy returns {evaluate(agent).mean():z.6g} over 10 episodes. Saved in {given['out']}")
+        print(f"The final policy returns {rl.evaluate(agent).mean():z.6g} over 10 episodes. Saved in {given['out']}")
 
 
 def _train_help(agent: str, env: str, /) -> None:
@@ -183,7 +75,10 @@ def _study(
 
             executor = stack.enter_context(Client(scheduler)).get_executor(pure=False)
         options: dict[str, Any] = {"checkpoint_every": checkpoint_every, "track": track, "allow_changes": allow_changes}
-        run_study(file, out, workers=workers, executor=executor, **options)
+        try:
+            rl.run_study(file, out, workers=workers, executor=executor, **options)
+        except rl.StudyError as error:
+            raise ValueError(error) from None
     print(f"All runs are finished: {out / 'curves.csv'}")
 
 
@@ -194,12 +89,12 @@ def _report(folder: Path, /, baseline: str | None = None) -> None:
         folder: The study's folder.
         baseline: The agent to compare the others with; by default the first.
     """
-    summary = report(folder, baseline)["summary"]
+    summary = rl.report(folder, baseline)["summary"]
     print(summary.to_string(index=False, float_format="{:z.6g}".format))
     print(f"\nThe whole report: {folder / 'report' / 'index.html'}")
 
 # %% ../../../nbs/source/lab/cli/command_line.ipynb #afterwards
-def _compare(folder: Path, agent: str, baseline: str, /, measure: str = "final") -> None:
+def _compare(folder: Path, agent: str, baseline: str, /, measure: str = "final", paired: bool = False) -> None:
     """Print the difference between two agents on each task, with its 95% interval.
 
     Args:
@@ -207,18 +102,23 @@ def _compare(folder: Path, agent: str, baseline: str, /, measure: str = "final")
         agent: Its label in the study.
         baseline: The label of the agent whose score is subtracted.
         measure: final, auc or last_fifth.
+        paired: Take the difference seed by seed.
     """
-    print(compare(read_curves(folder), agent, baseline, measure).to_string(float_format="{:z.6g}".format))
+    table = rl.compare(rl.read_curves(folder), agent, baseline, measure, paired=paired)
+    print(table.to_string(float_format="{:z.6g}".format))
 
 
-def _open(file: Path, agent: str | None, **parts: str | None) -> Agent[Any]:
+def _open(file: Path, agent: str | None, **parts: str | None) -> "rl.Agent[Any]":
     "A checkpoint, with those of the user's own objects that the command names."
+    from reprl_nb.lab.cli.train_flags import keywords
+    from reprl_nb.lab.running.naming import PARTS, agent_class, find
+
     if file.is_dir():
         raise ValueError(f"{file} is a folder. Name a file, such as a run's best.pt or checkpoint.pt.")
-    kwargs = {name: _keywords(name, text) for name, text in parts.items() if text and name.endswith("_kwargs")}
+    kwargs = {name: keywords(name, text) for name, text in parts.items() if text and name.endswith("_kwargs")}
     named = {role: part for role, part in parts.items() if part and role in PARTS}
     given = {role: find(role, part, kwargs.get(f"{role}_kwargs", {})) for role, part in named.items()}
-    return (agent_class(agent).load if agent else load)(file, **given)
+    return (agent_class(agent).load if agent else rl.load)(file, **given)
 
 
 def _evaluate(
@@ -246,12 +146,14 @@ def _evaluate(
         network: Likewise its network's module:callable.
         network_kwargs: Its keyword arguments, as JSON.
     """
-    kwargs = None if env_kwargs is None else _keywords("env_kwargs", env_kwargs)
+    from reprl_nb.lab.cli.train_flags import keywords
+
+    kwargs = None if env_kwargs is None else keywords("env_kwargs", env_kwargs)
     with closing(_open(file, agent, env=env, network=network, network_kwargs=network_kwargs)) as found:
         if not env and callable(found.eval_env or found.env):
             raise ValueError(f"{file} was saved with your own environment. Name it: --env module:callable.")
         source = found.env_maker() if env else None
-        returns = evaluate(found, episodes, seed, source, deterministic=not sample, env_kwargs=kwargs)
+        returns = rl.evaluate(found, episodes, seed, source, deterministic=not sample, env_kwargs=kwargs)
     print(f"Mean return {returns.mean():z.6g} over {episodes} episodes:", *(f"{value:z.6g}" for value in returns))
 
 
@@ -295,6 +197,10 @@ def _embed(
         rule_kwargs: Likewise.
         decision_set_kwargs: Likewise.
     """
+    import pandas as pd
+
+    from reprl_nb.agents.inspection import ShowsRepresentation
+
     kwargs = {"encoder_kwargs": encoder_kwargs, "rule_kwargs": rule_kwargs, "decision_set_kwargs": decision_set_kwargs}
     found = _open(file, agent, encoder=encoder, rule=rule, decision_set=decision_set, **kwargs)
     if not isinstance(found, ShowsRepresentation):
@@ -327,7 +233,7 @@ def main(args: list[str]) -> int:
                 _train(args[1:])
             else:
                 tyro.extras.subcommand_cli_from_dict(commands, prog="python -m reprl_nb", args=args)
-        except (MemoryError, OSError, StudyError, ValueError) as error:
+        except (MemoryError, OSError, ValueError) as error:
             print(*traceback.format_list(_users_frames(error)), f"error: {error}", sep="", file=sys.stderr)
             return 1
         except KeyboardInterrupt:

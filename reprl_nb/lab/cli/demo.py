@@ -8,17 +8,7 @@ __all__ = ['demo']
 # %% ../../../nbs/source/lab/cli/demo.ipynb #imports
 from pathlib import Path
 
-import pandas as pd
-
-from ...agents.evaluation import evaluate
-from ...agents.search.es import ES
-from ...agents.search.occupancy_es import OccupancyES
-from ...agents.search.rep_es import RepES
-from ...core.checkpoints import as_path
-from ...core.settings import whole_number
-from ..analysis.plots import plot_curves
-from ..analysis.tables import COLUMNS, write_table
-from ..running.runs import train
+import reprl_nb as rl
 
 # %% ../../../nbs/source/lab/cli/demo.ipynb #demo
 def demo(steps: float = 500_000, seed: int = 0, out: Path = Path("runs/demo")) -> None:
@@ -29,22 +19,27 @@ def demo(steps: float = 500_000, seed: int = 0, out: Path = Path("runs/demo")) -
         seed: Of all three.
         out: Where to save the plot and the agents.
     """
+    import pandas as pd
+
+    from reprl_nb.core.settings import whole_number
+    from reprl_nb.lab.analysis.tables import COLUMNS, write_table
+
     task = "SparseHopper-v0"
     steps = whole_number("steps", steps, least=10_000)
-    out = as_path(out)
+    out = Path(out).expanduser()
     if any(out.glob("curves.*")) and not (out / "ES" / "run.json").exists():
         raise ValueError(f"{out} has curves that are not the demo's. Choose another folder.")
     rows = []
     curves = []
     print(f"Training on {task}, {steps:,} env steps each, seed {seed}.")
-    for cls in (ES, RepES, OccupancyES):
+    for cls in (rl.ES, rl.RepES, rl.OccupancyES):
         folder = out / cls.__name__
-        agent = train(cls, task, steps, folder, progress=True, seed=seed, eval_every=10_000, eval_episodes=2)
-        returns = evaluate(agent, episodes=10, seed=1000 + seed)
+        agent = rl.train(cls, task, steps, folder, progress=True, seed=seed, eval_every=10_000, eval_episodes=2)
+        returns = rl.evaluate(agent, episodes=10, seed=1000 + seed)
         rows.append((cls.__name__, agent.env_steps, returns.mean(), returns.std(), folder / "checkpoint.pt"))
         curves.append(agent.history.assign(agent=cls.__name__, env=task, seed=seed)[COLUMNS])
     table = pd.DataFrame(rows, columns=["agent", "env steps", "return", "std", "open with rl.load"])
     print(f"\nOver 10 new episodes:\n{table.to_string(index=False, float_format='{:z.1f}'.format)}")
     write_table(out / "curves.csv", pd.concat(curves))
-    plot_curves(pd.concat(curves)).savefig(out / "curves.png", dpi=120)
+    rl.plot_curves(pd.concat(curves)).savefig(out / "curves.png", dpi=120)
     print(f"\nLearning curves: {out / 'curves.png'}")

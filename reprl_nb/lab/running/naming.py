@@ -6,6 +6,7 @@
 __all__ = ['PARTS', 'is_encoder_file', 'find', 'agent_class', 'as_data']
 
 # %% ../../../nbs/source/lab/running/naming.ipynb #imports
+import importlib
 import inspect
 import os
 import pkgutil
@@ -55,6 +56,7 @@ def find(role: str, part: Any, kwargs: dict[str, Any]) -> Any:
 
 def agent_class(agent: str | type[Agent[Any]]) -> type[Agent[Any]]:
     "An agent's class, by its name, as `module:Class`, or itself."
+    importlib.import_module("reprl_nb.public")  # Which defines our own
     found = find("agent", agent, {})
     if isinstance(found, str):
         if found in BUILT_IN and AGENTS[found] is not BUILT_IN[found]:

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import cho_solve, solve_triangular
 
 from ...core.settings import Part, choose
 from ...core.spaces import Array
@@ -66,7 +66,7 @@ class RidgePosterior(Stateful):
     @property
     def mean(self) -> Floats:
         "The estimate of w."
-        return np.asarray(cho_solve((self.factor, True), self.moment))
+        return np.asarray(scipy.linalg.cho_solve((self.factor, True), self.moment))
 
     @property
     def noise_std(self) -> float:
@@ -77,11 +77,13 @@ class RidgePosterior(Stateful):
 
     def width(self, features: ArrayLike) -> Floats:
         "The norm of each row in the inverse of V."
-        return np.asarray(np.linalg.norm(solve_triangular(self.factor, np.transpose(features), lower=True), axis=0))
+        return np.asarray(
+            np.linalg.norm(scipy.linalg.solve_triangular(self.factor, np.transpose(features), lower=True), axis=0)
+        )
 
     def sample(self, rng: np.random.Generator, scale: float = 1.0) -> Floats:
         "A draw of w from the posterior, with σ equal to `scale`."
-        noise = solve_triangular(self.factor, rng.normal(size=len(self.moment)), lower=True, trans="T")
+        noise = scipy.linalg.solve_triangular(self.factor, rng.normal(size=len(self.moment)), lower=True, trans="T")
         return np.asarray(self.mean + scale * noise)
 
 # %% ../../../nbs/source/representation/bandit/bandits.ipynb #rules
@@ -100,7 +102,9 @@ class OFUL:
     def gradient(self, posterior: RidgePosterior, features: Floats, rng: np.random.Generator) -> Floats:
         "The slope of each row's score in its features."
         widths = np.maximum(posterior.width(features), 1e-12)
-        return np.asarray(posterior.mean + self.optimism * (cho_solve((posterior.factor, True), features.T) / widths).T)
+        return np.asarray(
+            posterior.mean + self.optimism * (scipy.linalg.cho_solve((posterior.factor, True), features.T) / widths).T
+        )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ __all__ = ['Archive', 'Calibration']
 
 # %% ../../../nbs/source/representation/bandit/calibration.ipynb #imports
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from ...core.spaces import Array
 from ...core.state import Stateful
@@ -71,5 +71,5 @@ class Calibration:
         return np.asarray(np.linalg.norm(features - self.centre, axis=1) / self.size)
 
     def _kernel(self, features: Array) -> Array:
-        apart = cdist(features, self.features) / self.size
+        apart = scipy.spatial.distance.cdist(features, self.features) / self.size
         return np.asarray(1 + self._reach(features)[:, None] + self._reach(self.features) - apart)

@@ -65,8 +65,10 @@ class PolicyBandit(Stateful):
 
     def features(self, policies: Policies, draw: bool = False) -> Array:
         "f(θ) for each policy, `(n, dim)`."
+        scale = scale_of(policies)
+        parts = torch.split(torch.as_tensor(policies.params), 256)  # So that a large set needs little memory
         with torch.no_grad():
-            features = self.representation.features(torch.as_tensor(policies.params), scale_of(policies), draw)
+            features = torch.cat([self.representation.features(part, scale, draw) for part in parts])
         return features.double().cpu().numpy()
 
     def predict(self, policies: Policies) -> Array:

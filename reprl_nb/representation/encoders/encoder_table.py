@@ -27,6 +27,7 @@ class Sizes:
     hidden: tuple[int, ...] | None = None  # Layer widths; by default the encoder's own
     dim: int | None = None  # Number of features; by default the encoder's own
     channels: tuple[int, ...] = (8, 8)  # For DWS
+    batch_norm: bool = False  # Likewise
     mask_ratio: float = 0.6  # For LPE-DM
 
     @property
@@ -45,7 +46,9 @@ ENCODERS: dict[str, Callable[[Layout, Sizes], nn.Module]] = {
     "kernel": lambda layout, sizes: KernelEncoder(layout, **sizes.widths),
     "probe": lambda layout, sizes: ProbeEncoder(layout, **sizes.widths),
     "mlp": lambda layout, sizes: sizes.project(MLPEncoder(layout, **sizes.widths)),
-    "dws": lambda layout, sizes: sizes.project(DWS(layout, sizes.channels, **sizes.widths)),
+    "dws": lambda layout, sizes: sizes.project(
+        DWS(layout, sizes.channels, batch_norm=sizes.batch_norm, **sizes.widths)
+    ),
     "lpe-dm": lambda layout, sizes: LPE(layout, sizes.dim or 64, sizes.mask_ratio, **sizes.widths),
     "lpe": lambda layout, sizes: LPE(layout, sizes.dim or 64, 0.0, **sizes.widths),
     "params": lambda layout, sizes: nn.Identity(),

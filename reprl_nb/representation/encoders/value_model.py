@@ -7,6 +7,7 @@ __all__ = ['ValueModel']
 
 # %% ../../../nbs/source/representation/encoders/value_model.ipynb #imports
 import math
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -45,10 +46,14 @@ class ValueModel(nn.Module):
         context: Context | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         "The mean of z and, if variational, its log standard deviation; each `(n, k, latent)`."
-        features = encode(self.encoder, params, context)[:, None].expand(-1, starts.shape[1], -1)
+        features = encode(self.encoder, params, context)[:, None]
         if self.direct:
-            return features, None
-        z = self.head(self.join(torch.cat([features, starts], -1)))
+            return features.expand(-1, starts.shape[1], -1), None
+        if isinstance(self.join, nn.Sequential):  # A layer on both, in which a policy's part is computed once
+            layer = cast(nn.Linear, self.join[0])
+            of_policy, of_start = torch.split(layer.weight, [features.shape[-1], starts.shape[-1]], 1)
+            features = (features @ of_policy.T + layer.bias + starts @ of_start.T).relu()
+        z = self.head(features).expand(-1, starts.shape[1], -1)
         if not self.variational:
             return z, None
         mean, log_std = z.chunk(2, -1)
