@@ -20,10 +20,10 @@ lint: .venv/dev
 verify: .venv/dev  # The long learning checks
 	$(BIN)/pytest -m verify
 
-bench: .venv/dev  # Measure speed again, into the speed notebooks
+bench: .venv/dev  # Measure speed again, into the speed page
 	$(INSTALL) '.[bench]'
-	$(BIN)/nbdev-test --file-glob 'speed_*.ipynb' --flags bench --n-workers 0 --save
-	$(BIN)/nbdev-clean
+	$(BIN)/python nbs/results/speed/run.py
+	$(MAKE) outputs NB=nbs/reference/speed.ipynb
 
 outputs: .venv/dev  # Store fresh outputs in every notebook, or in one: make outputs NB=nbs/theory/elbo.ipynb
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/nbdev-test $(NB) --save
@@ -38,7 +38,8 @@ export: .venv/dev  # After editing a notebook
 
 readme: quarto .venv/dev  # The home page's links start in nbs/, and the README's one folder above
 	$(BIN)/nbdev-readme
-	sed -E 's,\]\((\./)?(course|theory|results|howto|reference|source)/,](nbs/\2/,g' README.md > .venv/README.md
+	sed -E 's,\]\((\./)?(course|theory|results|howto|reference|source)/,](nbs/\2/,g; s,index_files/[^)"]*,nbs/_website/readme.png,' README.md > .venv/README.md
+	mv index_files/*/*.png nbs/_website/readme.png && rm -r index_files
 	mv .venv/README.md README.md
 
 docs: quarto .venv/dev  # One worker: parallel ones render from copies, which cannot see the root _quarto.yml

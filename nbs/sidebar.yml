@@ -27,22 +27,11 @@ website:
         expanded: true
         contents:
           - results/summary.ipynb
-          - results/repac_results.ipynb
-          - results/critic_results.ipynb
-          - results/occupancy_results.ipynb
-          - results/authors_results.ipynb
-          - results/humanoid_results.ipynb
-          - results/es_results.ipynb
-          - results/gridworld_results.ipynb
-          - results/encoders_compared.ipynb
-          - results/ppo_results.ipynb
-          - results/minatar_results.ipynb
-          - results/minatar_controls.ipynb
-          - results/gope_results.ipynb
-          - results/gope_controls.ipynb
-          - results/gope_ant.ipynb
-          - results/gope_ablations.ipynb
-          - results/claims.ipynb
+          - results/extensions.ipynb
+          - results/reprl.ipynb
+          - results/gope.ipynb
+          - results/encoders.ipynb
+          - results/methods.ipynb
       - section: How to
         expanded: true
         contents:
@@ -59,12 +48,12 @@ website:
       - section: Reference
         expanded: true
         contents:
+          - reference/settings.ipynb
           - reference/api.ipynb
-          - reference/speed_es.ipynb
-          - reference/speed_off_policy.ipynb
-          - reference/speed_on_policy.ipynb
-          - reference/speed_real_tasks.ipynb
-          - reference/speed_cuda.ipynb
+          - reference/command_line.ipynb
+          - reference/studies.ipynb
+          - reference/speed.ipynb
+          - reference/departures.ipynb
       - section: Source
         contents:
           - source/package.ipynb

@@ -1,6 +1,7 @@
 """The site in _docs/, in a real browser. `make test-docs` runs this file, and `make test` does not."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -48,10 +49,21 @@ OVERFLOW = """() => {
     const page = document.documentElement;
     document.querySelectorAll("main details").forEach(folded => folded.open = true);
     const scrolls = node => getComputedStyle(node).overflowX != "visible" && node.scrollWidth > node.clientWidth + 1;
-    const may = node => node.closest("table, pre, math") || node.querySelector("table, pre") && !node.matches("main");
+    const holds = node => node.querySelector("table, pre") && !node.matches("main");
+    const may = node => node.closest("table, pre, math, .wide") || holds(node);
     const boxes = [...document.querySelectorAll("main, main :is(div, p, section, ul, ol, figure, details)")];
     const found = boxes.filter(node => scrolls(node) && !may(node)).map(node => node.outerHTML.slice(0, 80));
     return page.scrollWidth > page.clientWidth ? [`${page.scrollWidth} px in ${page.clientWidth}`] : found;
+}"""
+HIDDEN = """async () => {
+    await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
+    const all = selector => [...document.querySelectorAll(`main ${selector}`)];
+    const cut = node => node.scrollWidth > node.clientWidth + 1;
+    const hinted = node => node.previousElementSibling?.matches(".scroll-hint:not([hidden])");
+    return [
+        ...all(":is(table, math, .wide)").filter(node => cut(node) && !hinted(node)),
+        ...all("img").filter(img => img.clientWidth && img.clientWidth < 0.52 * img.naturalWidth),
+    ].map(node => node.querySelector("annotation")?.textContent || node.outerHTML.slice(0, 80));
 }"""
 HEADING_SHOWS = """() => {
     const top = document.querySelector(":target > h2").getBoundingClientRect().top;
@@ -120,8 +132,10 @@ def crawl(page, origin, names):
             note(kind, found)
         note("no download", [] if any(map(local, content["downloads"])) else ["none that exists"])
         note("overflow", page.evaluate(OVERFLOW))
+        note("cut off or too small", page.evaluate(HIDDEN))
         page.set_viewport_size(PHONE if page.viewport_size == DESKTOP else DESKTOP)
         note("overflow", page.evaluate(OVERFLOW))
+        note("cut off or too small", page.evaluate(HIDDEN))
 
     for name in names:
         for link in sorted(link for link in set(seen[SITE / name]["links"]) if link.startswith(origin)):
@@ -139,6 +153,7 @@ PLANTED = {
     "broken link": ("</main>", '<a href="nowhere.html">a</a></main>'),
     "broken anchor": ("</main>", '<a href="#nowhere">a</a></main>'),
     "overflow": ("</main>", '<p style="width: 500px">a</p></main>'),
+    "cut off or too small": ("</main>", f"<p><math><mtext>{'a' * 99}</mtext></math></p></main>"),
     "no alt text": (' alt="', ' title="'),
     "broken image": ('.png"', '.gif"'),
     "missing file": ("</main>", '<script src="nowhere.js"></script></main>'),
@@ -205,6 +220,38 @@ def test_search_leads_to_a_page(page):
     assert indexed == set(PAGES)
 
 
+@pytest.mark.parametrize(
+    ("words", "target"),
+    [
+        ("noise_std", r"settings.html.*#\w+-noise_std"),
+        ("PPO clip", "settings.html.*#ppo-clip"),
+        ("--scheduler", "command_line.html.*#study"),
+    ],
+)
+def test_search_finds_a_setting_first(page, words, target):
+    page.goto("index.html")
+    page.locator("#quarto-search button").click()
+    page.locator(".aa-Input").fill(words)
+    expect(page.locator(".aa-Item a[href]").first).to_have_attribute("href", re.compile(target))
+
+
+def numbers(text):
+    return set(re.findall(r"[−+]?\d+(?:[,.]\d+)*", re.sub(r"\w+2d", "", text)))
+
+
+@pytest.mark.parametrize("name", ["index.html", "results/summary.html"])
+def test_a_claim_links_to_a_section_that_holds_its_numbers(page, name):
+    page.goto(name)
+    claims = page.locator("main .cell table a").evaluate_all("links => links.map(link => [link.href, link.innerText])")
+    assert len(claims) > 10
+    sections = {}
+    for link, words in claims:
+        if link not in sections:
+            page.goto(link)
+            sections[link] = numbers(page.locator(f"section#{urlsplit(link).fragment}").inner_text())
+        assert numbers(words) <= sections[link], f"{words}: {link}"
+
+
 def test_the_sidebar_starts_with_only_the_source_collapsed(page):
     page.goto("index.html")
     shown = page.locator("#quarto-sidebar a[href]:visible").evaluate_all("links => links.map(link => link.href)")
@@ -212,7 +259,7 @@ def test_the_sidebar_starts_with_only_the_source_collapsed(page):
 
 
 def test_a_download_runs_on_the_data_that_comes_with_it(page, tmp_path):
-    page.goto("results/claims.html")
+    page.goto("results/summary.html")
     with page.expect_download() as download:
         page.locator("main a[download]").click()
     with zipfile.ZipFile(download.value.path()) as archive:

@@ -67,11 +67,11 @@ def staleness(stored, fresh):
 def passes(path, flags):
     """With the flag `save`, the fresh outputs replace the stored ones."""
     if "save" in flags:
-        return test.test_nb(path, skip_flags=["slow", "bench"], force_flags=flags, save=True)[0]
+        return test.test_nb(path, skip_flags=["slow"], force_flags=flags, save=True)[0]
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(shutil.copy(path, folder))
         test.write_nb = lambda nb, _: write_nb(nb, copy)  # It runs in its own folder, and is saved elsewhere
-        if not test.test_nb(path, skip_flags=["slow", "bench"], force_flags=flags, save=True)[0]:
+        if not test.test_nb(path, skip_flags=["slow"], force_flags=flags, save=True)[0]:
             return False
         pairs = zip(read_nb(path).cells, read_nb(copy).cells, strict=True)
         stale = {stored.id: reason for stored, fresh in pairs if (reason := staleness(stored, fresh))}

@@ -38,6 +38,7 @@ PORTABLE = [variant for variant in VARIANTS if variant[1].get("encoder") != "rpr
 @pytest.mark.parametrize(("name", "settings"), PORTABLE, ids=[label(*variant) for variant in PORTABLE])
 def test_a_short_run_gives_the_released_weights_and_history(name, settings):
     then = {} if "preset" in settings and name in ON_POLICY else DEFAULTS_THEN[name]
+    then = then | ({"dws_batch_norm": False} if name == "RepPG" else {"episodes": 1} if name == "RepRL" else {})
     assert_as_released(make(name, **then | settings).learn(100), label(name, settings))
 
 

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from fastcore.nbio import read_nb
 
+import reprl_nb as rl
+from reprl_nb.lab.cli.command_line import main
+
 ROOT = Path(__file__).parent.parent
 NBS = ROOT / "nbs"
 MODULES = [path for path in sorted((ROOT / "reprl_nb").rglob("*.py")) if path.name != "_modidx.py"]
@@ -74,6 +77,27 @@ def test_one_statement_to_a_line():
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple) and isinstance(node.value, ast.Tuple)
     ]
     assert not packed
+
+
+@pytest.mark.parametrize("command", ["demo", "train", "study", "report", "compare", "evaluate", "export", "embed"])
+def test_the_reference_has_every_flag(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, *["ES"] * (command == "train"), "--help"])
+    flags = set(re.findall(r"--(?!no-|help)([a-z][\w-]*[a-z])", capsys.readouterr().out))
+    flags -= {name.replace("_", "-") for name in rl.ES.Settings.model_fields if command == "train"}
+    page = (NBS / "reference/command_line.ipynb").read_text("utf-8")
+    assert flags and not [flag for flag in flags if f"`--{flag}" not in page]
+
+
+def test_importing_and_help_load_no_pytorch(python):
+    python(
+        "import contextlib, sys, gymnasium, reprl_nb\n"
+        "from reprl_nb.lab.cli.command_line import main\n"
+        "with contextlib.suppress(SystemExit): main(['--help'])\n"
+        "assert not {'torch', 'pandas', 'mujoco'} & set(sys.modules)\n"
+        "gymnasium.make('SparseHopper-v0').reset()\n"
+        "assert 'RepAC' in dir(reprl_nb) and 'RepAC' in reprl_nb.__all__"
+    )
 
 
 def test_every_link_leads_to_a_page_and_a_heading():

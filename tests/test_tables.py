@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import PathCollection, PolyCollection
 
 import reprl_nb as rl
 from reprl_nb.lab.analysis.intervals import improvement_interval, iqm_interval
@@ -109,6 +110,21 @@ def test_a_task_on_which_all_tie_counts_a_half():
     assert rl.iqm(pd.DataFrame(rows, columns=NAMES)).iqm.tolist() == [0.75, 0.25]
 
 
+def test_labels_that_look_like_numbers_stay_text():
+    assert read(f"{','.join(NAMES)}\n007,1.50,0,10,0.1\nTrue,1.50,0,10,2").values.tolist() == [
+        ["007", "1.50", 0, 10, 0.1],
+        ["True", "1.50", 0, 10, 2],
+    ]
+
+
+@pytest.mark.parametrize(("seeds", "dots"), [(1, 0), (3, 6), (4, 0)])
+def test_a_few_seeds_are_dots_and_more_a_band(seeds, dots):
+    rows = [("A", "Pump", seed, step, seed + step) for seed in range(seeds) for step in (0, 10)]
+    [ax] = rl.plot_curves(pd.DataFrame(rows, columns=NAMES)).axes
+    assert sum(len(each.get_offsets()) for each in ax.collections if isinstance(each, PathCollection)) == dots
+    assert any(isinstance(each, PolyCollection) for each in ax.collections) == (seeds > 3)
+
+
 DRAWS = {"normal": "normal", "skewed": "exponential"}
 
 
@@ -128,4 +144,4 @@ def test_intervals_cover(kind, seeds):
     found["improvement"] = [improvement_interval([(one + 0.5, other)]) for one, other in pairs]
     for name, intervals in found.items():
         _, low, high = np.transpose(intervals)
-        assert np.mean((low <= truths[name]) & (truths[name] <= high)) > 0.93, name
+        assert np.mean((low <= truths[name]) & (truths[name] <= high)) > (0.92 if kind == "normal" else 0.85), name

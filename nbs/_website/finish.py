@@ -1,12 +1,16 @@
 """Finish the site that Quarto wrote to _docs/: add downloads, and mend the pages. Run by `make docs`."""
 
+import itertools
 import json
 import re
 import tomllib
 import zipfile
-from html import escape
+from functools import partial
+from html import escape, unescape
 from importlib.metadata import packages_distributions
 from pathlib import Path
+
+from PIL import Image
 
 HERE = Path(__file__).resolve().parent
 NBS = HERE.parent
@@ -25,6 +29,17 @@ MATHML = {
     ">\N{COMBINING TILDE}</mo>": ' stretchy="false">\N{SMALL TILDE}</mo>',
     ">\N{COMBINING CIRCUMFLEX ACCENT}</mo>": ' stretchy="false">\N{MODIFIER LETTER CIRCUMFLEX ACCENT}</mo>',
 }
+
+
+# A box that scrolls sideways says so, since a phone shows no scroll bar.
+HINTS = """<script>
+for (const box of document.querySelectorAll("main :is(table, math[display=block], .wide)")) {
+  const hint = Object.assign(document.createElement("span"), {className: "scroll-hint", hidden: true});
+  box.before(hint);
+  new ResizeObserver(() => hint.hidden = box.scrollWidth <= box.clientWidth + 1).observe(box);
+}
+</script>"""
+WIDE = 640  # Pixels, beyond which a figure's letters cannot be read if it shrinks to a phone
 
 
 def tracked(folder: Path, pattern: str) -> list[Path]:
@@ -59,8 +74,8 @@ def write_download(source: Path) -> Path:
         elif cell["cell_type"] == "code":
             code += text + "\n"
     note = f"*To run this notebook, first run* `{install_command(code)}` *in a clone of {PROJECT['name']}.*"
-    if re.search(r"^#\| (slow|bench)", code, re.MULTILINE):
-        note += " *Cells marked* `#| slow` *or* `#| bench` *take long, and you can skip them.*"
+    if re.search(r"^#\| slow", code, re.MULTILINE):
+        note += " *Cells marked* `#| slow` *take long, and you can skip them.*"
     notebook["cells"].insert(1, {"cell_type": "markdown", "id": "how-to-run", "metadata": {}, "source": note})
     text = json.dumps(notebook, indent=1, ensure_ascii=False)
 
@@ -81,6 +96,47 @@ def write_download(source: Path) -> Path:
     return target
 
 
+def text_of(html: str) -> str:
+    return " ".join(unescape(re.sub(r"<annotation.*?</annotation>|<[^>]*>", "", html, flags=re.DOTALL)).split())
+
+
+def label_cells(table: re.Match[str]) -> str:
+    """Give each cell of a table of sentences its column's heading, which a phone shows beside it."""
+    headings = [escape(text_of(cell)) for cell in re.findall(r"<th\b[^>]*>(.*?)</th>", table[0], re.DOTALL)]
+    if "<colgroup" not in table[0] or not headings:
+        return table[0]
+    labels = itertools.cycle(headings)
+    return re.sub(r"<td\b", lambda _: f'<td data-label="{next(labels)}"', table[0])
+
+
+def keep_readable(image: re.Match[str], folder: Path) -> str:
+    """Put a wide figure in a box that scrolls."""
+    with Image.open(folder / image[1]) as picture:
+        return f'<span class="wide">{image[0]}</span>' if picture.width > WIDE else image[0]
+
+
+def index_settings() -> None:
+    """Give each setting of each agent, and each flag, an entry of its own in the search."""
+    file = SITE / "search.json"
+    entries = [entry for entry in json.loads(file.read_text("utf-8")) if not entry["objectID"].startswith("row ")]
+    rows = []
+    html = (SITE / "reference/settings.html").read_text("utf-8")
+    agents = dict(re.findall(r'<section id="(\w+)".*?<h2[^>]*>(\w+)', html, re.DOTALL))
+    for agent, name, cells in re.findall(r'<span id="(\w+)-(\w+)" class="setting">.*?</td>(.*?)</tr>', html, re.DOTALL):
+        rows.append(
+            ("Settings", f"settings.html#{agent}-{name}", f"{agents[agent]} {name}", f"{name} = {text_of(cells)}")
+        )
+    html = (SITE / "reference/command_line.html").read_text("utf-8")
+    for anchor, section in re.findall(r'<section id="([\w-]+)"(.*?)</section>', html, re.DOTALL):
+        for flag, meaning in re.findall(r"<tr[^>]*>\s*<td[^>]*>(.*?)</td>(.*?)</tr>", section, re.DOTALL):
+            rows.append(("The command line", f"command_line.html#{anchor}", text_of(flag), text_of(meaning)))
+    own = [
+        {"objectID": f"row {index}", "href": f"reference/{link}", "title": title, "section": section, "text": text}
+        for index, (title, link, section, text) in enumerate(rows)
+    ]
+    file.write_text(json.dumps(own + entries), "utf-8")
+
+
 def mend(html: str, source: Path, download: Path) -> str:
     html = WIDGET_SCRIPTS.sub("", html)
     # Quarto gives a cell's box the cell's id, which may be a heading's too.
@@ -92,6 +148,9 @@ def mend(html: str, source: Path, download: Path) -> str:
             film = rf'(<div id="cell-{cell["id"]}"(?:(?!<div id="cell-).)*?<img alt=")[^"]*'
             if found := re.search(film, html, re.DOTALL):
                 html = html[: found.end(1)] + escape(alt[1]) + html[found.end() :]
+    html = re.sub(r"<table\b.*?</table>", label_cells, html, flags=re.DOTALL)
+    html = re.sub(r'<img src="([^":]+\.png)"[^>]*>', partial(keep_readable, folder=download.parent), html)
+    html = html.replace("</body>", f"{HINTS}</body>")
     label = "Download the notebook" + (" and its data" if download.suffix == ".zip" else "")
     link = f'<p class="download"><a href="{download.name}" download>{label}</a></p>'
     return re.sub(r'(<header id="title-block-header".*?)(</header>)', rf"\1{link}\2", html, count=1, flags=re.DOTALL)
@@ -101,6 +160,7 @@ def main() -> None:
     for source in tracked(NBS, "*.ipynb"):
         page = SITE / source.relative_to(NBS).with_suffix(".html")
         page.write_text(mend(page.read_text("utf-8"), source, write_download(source)), "utf-8")
+    index_settings()
 
 
 if __name__ == "__main__":

@@ -47,38 +47,48 @@ def kind_of(encoder: Any) -> str:
 class BanditSettings(Settings):
     "The representation and the bandit on it."
 
-    encoder: Part = setting("kernel", "critic, kernel, probe, mlp, dws, lpe-dm, lpe, authors, or your own")
+    encoder: Part = setting(
+        "kernel", "The policy encoder: critic, kernel, probe, mlp, dws, lpe-dm, lpe, authors, or your own"
+    )
     encoder_hidden: Widths = setting(
         (256, 256), "Layer widths of a built-in encoder; kernel uses the last", REPRESENTATION
     )
-    dws_channels: Widths = setting((8, 8), "Channels of the DWS layers, which come before those", REPRESENTATION)
+    dws_channels: Widths = setting((8, 8), "Channels of each equivariant layer of the DWS encoder", REPRESENTATION)
     dws_batch_norm: bool = setting(False, "Batch normalisation between the DWS encoder's layers", REPRESENTATION)
     latent: int = setting(64, "Number of features that a trained encoder gives the bandit", REPRESENTATION, gt=0)
-    variational: bool = setting(True, "Train by the ELBO; otherwise by least squares", REPRESENTATION)
+    variational: bool = setting(True, "Train the encoder by the ELBO; otherwise by least squares", REPRESENTATION)
     kl_weight: float = setting(0.1, "Weight of the ELBO's KL term, β", REPRESENTATION, ge=0)
     sample_latent: bool = setting(False, "Give the bandit a draw of the latent, not its mean", REPRESENTATION)
-    encoder_epochs: int = setting(3, "Passes over the window after each round", REPRESENTATION, ge=0)
+    encoder_epochs: int = setting(
+        3, "The encoder's passes over the remembered rounds, after each round", REPRESENTATION, ge=0
+    )
     encoder_lr: float = setting(1e-3, "Adam's learning rate for the encoder", REPRESENTATION, gt=0)
-    relative: bool = setting(True, "Model offsets from the current policy, and returns within a round", REPRESENTATION)
+    relative: bool = setting(
+        True, "Fit the encoder to offsets from the current policy, and to returns within a round", REPRESENTATION
+    )
     restart: bool = setting(True, "Train a fresh encoder each round", REPRESENTATION)
-    window: int = setting(6, "Rounds to remember", MEMORY, gt=0)
-    pool: int = setting(1, "Rounds that count as one: they share a minibatch and a baseline", MEMORY, gt=0)
+    window: int = setting(6, "Rounds that the bandit remembers", MEMORY, gt=0)
+    pool: int = setting(1, "Remembered rounds that share one minibatch and one baseline return", MEMORY, gt=0)
     target: Literal["episode", "discounted", "inner"] = setting(
-        "episode", "Which returns: episode, discounted or inner", MEMORY
+        "episode", "The returns that the encoder learns: episode, discounted or inner", MEMORY
     )
     gamma: float = setting(0.995, "Discount of a critic, or of discounted or inner returns, γ", MEMORY, gt=0, le=1)
     inner_samples: int = setting(8, "Inner-trajectory returns drawn from each episode", MEMORY, gt=0)
     td_steps: int = setting(5, "Real rewards in a critic's target, n", REPRESENTATION, gt=0)
     train_every: int = setting(40, "Env steps for each minibatch of a critic; 0 never trains it", REPRESENTATION, ge=0)
     probes: Literal["round", "all"] = setting(
-        "round", "A critic's probes: from the newest round, or all", REPRESENTATION
+        "round", "The states on which a critic compares policies: from the newest round, or all", REPRESENTATION
     )
     buffer_size: int = setting(200_000, "Steps that a critic remembers", MEMORY, gt=0)
     ridge: float = setting(0.1, "Strength of the bandit's prior, λ", BANDIT, gt=0)
-    rule: Part = setting("thompson", "thompson, oful, or your own", BANDIT)
-    optimism: float = setting(1.0, "A built-in rule's σ or α, in residual standard deviations", BANDIT, ge=0)
-    decision_set: Part = setting("policy", "policy, history, latent, or your own", BANDIT)
-    candidates: int = setting(512, "Antithetic pairs in the decision set", BANDIT, gt=0)
+    rule: Part = setting("thompson", "How the bandit scores policies: thompson, oful, or your own", BANDIT)
+    optimism: float = setting(
+        1.0, "How much a built-in rule favours uncertainty, in residual standard deviations", BANDIT, ge=0
+    )
+    decision_set: Part = setting(
+        "policy", "Where the bandit's candidates come from: policy, history, latent, or your own", BANDIT
+    )
+    candidates: int = setting(512, "Pairs of opposite perturbations among the bandit's candidates", BANDIT, gt=0)
     history_window: int | None = setting(None, "Past policies in the history set; by default `window`", BANDIT, gt=0)
     latent_noise: float = setting(1.0, "Spread of the latent set, as a multiple of the policy set's", BANDIT, gt=0)
     device: Device = setting("cpu", "Where the networks train, as PyTorch names it", RUN)

@@ -61,7 +61,7 @@ _KINDS = ("numpy", "numpy scalar", "python deque", "python set", "python dict")
 def _pack(value: Any) -> Any:
     match value:
         case np.ndarray():
-            return {"numpy": torch.from_numpy(np.require(value, requirements="CWE"))}
+            return {"numpy": torch.from_numpy(np.require(np.asarray(value), requirements=["C", "W"]))}
         case np.floating() if value.itemsize < 8:  # As a Python float it would round differently from then on
             return {"numpy scalar": torch.from_numpy(np.array(value))}
         case np.generic():

@@ -69,7 +69,7 @@ class Settings(BaseModel, Fixed):
         (), "Numbers in the task's info to report from evaluations, as eval_KEY; is_success always is", EVALUATION
     )
     max_episode_steps: int | None = setting(
-        None, "The time limit, in place of the task's; if it has none, 10,000", RUN, gt=0
+        None, "Steps at which an episode is cut; None takes the task's limit, or else 10,000", RUN, gt=0
     )
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -92,7 +92,7 @@ class Annealed(Settings):
     "A schedule for the learning rates. It depends on `env_steps` alone, so it survives a resume."
 
     anneal_steps: int = setting(
-        0, "Env steps over which the learning rates fall in a line to a fiftieth; 0 keeps them constant", TRAINING, ge=0
+        0, "Lower the learning rates linearly, to a fiftieth at this env step; 0 keeps them constant", TRAINING, ge=0
     )
 
     adjustable: ClassVar[tuple[str, ...]] = ("anneal_steps",)

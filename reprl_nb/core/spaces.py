@@ -305,9 +305,9 @@ def _batches(space: Space[Any], obs: Any) -> list[tuple[Array, bool]]:
             raise ValueError(
                 f"Expected an observation of shape {space.shape} or a batch of them, got shape {obs.shape}."
             )
-        return [(_flat_rows(space, obs.reshape(-1, math.prod(space.shape))), obs.shape != space.shape)]
+        return [(_flat_rows(space, obs.reshape(-1, math.prod(space.shape or ()))), obs.shape != space.shape)]
     if isinstance(space, Dict):
         if not isinstance(obs, dict) or not obs.keys() >= space.keys():
             raise ValueError(f"Expected a dict observation with the keys {list(space.keys())}.")
         return [found for key, part in space.items() for found in _batches(part, obs[key])]
-    return [found for pair in zip(cast(Tuple, space), obs, strict=True) for found in _batches(*pair)]
+    return [found for pair in zip(cast(Any, space), obs, strict=True) for found in _batches(*pair)]

@@ -46,7 +46,12 @@ def embedding() -> Pairs:
         singles = [policies.select([row]) for row in range(len(matrix))]
         for method, kind, items in [("embed", "policies", singles), ("value", "vectors", list(matrix))]:
             call = getattr(agent, method)
-            yield f"`{method}`: {encoder}, a list of 1,000 {kind}", "a matrix", partial(call, items), partial(call, matrix)
+            yield (
+                f"`{method}`: {encoder}, a list of 1,000 {kind}",
+                "a matrix",
+                partial(call, items),
+                partial(call, matrix),
+            )
 
 
 def files() -> Pairs:

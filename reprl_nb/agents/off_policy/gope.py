@@ -35,21 +35,27 @@ PAST = "Past policies"
 class GOPESettings(OffPolicySettings):
     "What GOPE adds to its baseline's settings."
 
-    encoder: Part = setting("lpe-dm", "lpe-dm, lpe, mlp, dws, params, rpr, constant, none, or your own")
+    encoder: Part = setting(
+        "lpe-dm", "The policy encoder: lpe-dm, lpe, mlp, dws, params, rpr, constant, none, or your own"
+    )
     embedding_dim: int = setting(64, "Size of a built-in encoder's embedding", EMBEDDING, gt=0)
     mask_ratio: float = setting(0.6, "Share of each hidden layer that LPE-DM masks, η", EMBEDDING, ge=0, lt=1)
-    mask_every: int = setting(50, "Updates between renewals of the mask", EMBEDDING, gt=0)
-    variant: Literal["v1", "v2", "v3", "v4"] = setting("v1", "v1, v2, v3 or v4 of the paper's Appendix B", EMBEDDING)
+    mask_every: int = setting(50, "Updates between renewals of LPE-DM's mask", EMBEDDING, gt=0)
+    variant: Literal["v1", "v2", "v3", "v4"] = setting(
+        "v1", "Which actors and encoders the critics read: v1, v2, v3 or v4 of the paper's Appendix B", EMBEDDING
+    )
     hold_code: bool = setting(False, "The current policy has the code of the newest stored one", EMBEDDING)
     through_embedding: bool = setting(False, "The actor's gradient also passes through its embedding", EMBEDDING)
     policy_buffer: int = setting(2000, "Past policies to remember; 0 turns the extra update off", ge=0)
     store_every: int = setting(10, "Updates between stored policies", PAST, gt=0)
-    past_every: int = setting(10, "Updates between extra updates, M", PAST, gt=0)
+    past_every: int = setting(10, "Updates between extra updates on past policies, M", PAST, gt=0)
     past_policies: int = setting(10, "Past policies in an extra update, n", PAST, gt=0)
     pair_buffer: int = setting(
         0, "Pairs of a transition and a past policy to keep in B′; 0 uses each update's own", PAST, ge=0
     )
-    extra_update: Literal["past", "current"] = setting("past", "past or current: whose value that learns", PAST)
+    extra_update: Literal["past", "current"] = setting(
+        "past", "Whose value the extra update learns: past policies', or the current one's", PAST
+    )
     log_generalisation: bool = setting(False, "Log the terms of Δ (Eq. 8) as `generalisation`", EVALUATION)
 
     def array_bytes(self, obs_dim: int, action_dim: int) -> dict[str, float]:

@@ -44,30 +44,38 @@ NETWORKS = "Networks"
 class RepACSettings(Annealed):
     "The settings of `RepAC`."
 
-    optimism: float = setting(0.3, "Weight of the widths: at 1, a width of size 1 is worth the best return yet", ge=0)
-    gamma: float = setting(0.99, "Discount, γ", ge=0, lt=1)
+    optimism: float = setting(
+        0.3, "Weight of the optimist's exploration bonus; at 1, a bonus of 1 is worth the best return yet", ge=0
+    )
+    gamma: float = setting(0.99, "Discount of future rewards, γ", ge=0, lt=1)
     train_every: int = setting(8, "Env steps for each update of the greedy player", gt=0)
     exploration_noise: float = setting(
         0.15, "Noise on the greedy player's actions, in half-widths of their range", ge=0
     )
     actor_lr: float = setting(1e-3, "Adam's learning rate for the actors", gt=0)
     critic_lr: float = setting(3e-3, "Adam's learning rate for the critics", gt=0)
-    state_weight: float = setting(1.0, "Weight of the width at a state, within the widths", BANDIT, ge=0)
-    policy_weight: float = setting(0.5, "Weight of the width at a policy, within the widths", BANDIT, ge=0)
+    state_weight: float = setting(1.0, "Weight of a state's novelty in the exploration bonus", BANDIT, ge=0)
+    policy_weight: float = setting(0.5, "Weight of a whole episode's novelty in the exploration bonus", BANDIT, ge=0)
     estimate_weight: float = setting(
-        0.15, "Weight of the bandit's estimate of the return, as for optimism", BANDIT, ge=0
+        0.15, "Weight of the bandit's estimated return in the optimist's reward, in the units of optimism", BANDIT, ge=0
     )
-    features: Literal["critic", "random"] = setting("critic", "For the width at a state: critic, or random", BANDIT)
+    features: Literal["critic", "random"] = setting(
+        "critic", "The features that measure a state's novelty: critic, or random", BANDIT
+    )
     optimist_share: float = setting(
         0.7, "The optimist's largest share of episodes, once rewards vary", BANDIT, ge=0, lt=1
     )
-    optimist_noise: float = setting(0.3, "Pink noise on the optimist's actions, in half-widths", BANDIT, ge=0)
+    optimist_noise: float = setting(
+        0.3, "Pink noise on the optimist's actions, in half-widths of their range", BANDIT, ge=0
+    )
     hidden: tuple[PositiveInt, ...] = setting((64, 64), "Hidden widths of each actor", NETWORKS)
     critic_hidden: tuple[PositiveInt, ...] = setting((128, 128), "Hidden widths of each critic", NETWORKS, min_length=1)
     batch_size: int = setting(256, "Transitions in each update", TRAINING, gt=0)
     tau: float = setting(0.08, "How far the target networks move at every second update, τ", TRAINING, gt=0, le=1)
     n_steps: int = setting(3, "Rewards in each of the critics' targets", TRAINING, gt=0, le=10_000)
-    recency: float = setting(3.0, "A replayed step's age is a uniform draw to this power", TRAINING, ge=1, le=100)
+    recency: float = setting(
+        3.0, "Preference for replaying recent steps: an age is a uniform draw to this power", TRAINING, ge=1, le=100
+    )
     buffer_size: int = setting(500_000, "Transitions to remember", TRAINING, gt=0)
     warmup_steps: int = setting(5000, "Steps of large noise before learning starts", TRAINING, ge=0)
     round_steps: int = setting(500, "Env steps in a round, which has from 2 to 256 whole episodes", TRAINING, gt=0)

@@ -38,7 +38,7 @@ class OffPolicySettings(Annealed):
 
     actor_lr: float = setting(1e-3, "Adam's learning rate for the actor", gt=0)
     critic_lr: float = setting(1e-3, "Adam's learning rate for the critics", gt=0)
-    gamma: float = setting(0.99, "Discount, γ", ge=0, le=1)
+    gamma: float = setting(0.99, "Discount of future rewards, γ", ge=0, le=1)
     warmup_steps: int = setting(1000, "Steps with uniformly random actions before learning starts", ge=0)
     train_every: int = setting(1, "Env steps for each update", gt=0)
     n_steps: int = setting(1, "Rewards in each of the critics' targets", TRAINING, gt=0, le=10_000)

@@ -27,7 +27,9 @@ class SACSettings(OffPolicySettings):
     batch_size: int = setting(128, "Transitions in each update, N", gt=0)
     tau: float = setting(0.002, "How far a target network moves in each update, τ", gt=0, le=1)
     temperature: float = setting(1.0, "The weight of entropy at the start, α", gt=0)
-    tune_temperature: bool = setting(True, "Adjust it to hold the entropy at −1 per action dimension", TRAINING)
+    tune_temperature: bool = setting(
+        True, "Adjust the weight of entropy to hold the entropy at −1 per action dimension", TRAINING
+    )
 
 
 _PAPER = {"actor_lr": 3e-4, "critic_lr": 3e-4, "batch_size": 128, "tau": 0.002}

@@ -21,7 +21,9 @@ from ...nets.gradients import backward_soft_actor_loss, squashed_gaussian
 class SACGOPESettings(SACSettings, GOPESettings):
     "The settings of `SACGOPE`."
 
-    variant: Literal["v1", "v4"] = setting("v1", "v1 or v4 of the paper's Appendix B")
+    variant: Literal["v1", "v4"] = setting(
+        "v1", "One encoder for both critics, or one each: v1 or v4 of the paper's Appendix B"
+    )
 
 
 class SACGOPE(GOPE, SAC):

@@ -21,7 +21,7 @@ class TD3Settings(OffPolicySettings):
 
     exploration_noise: float = setting(0.1, "Noise on the actions tried, in half-widths of their range", ge=0)
     target_noise: float = setting(0.2, "Noise on the next action in the critics' target, σ", TRAINING, ge=0)
-    noise_clip: float = setting(0.5, "Limit of that noise, c", TRAINING, ge=0)
+    noise_clip: float = setting(0.5, "Limit of the noise on the next action in the critics' target, c", TRAINING, ge=0)
     actor_every: int = setting(2, "Critic updates for each update of the actor and the targets", TRAINING, gt=0)
 
     adjustable: ClassVar[tuple[str, ...]] = ("exploration_noise", "target_noise", "noise_clip", "actor_every")

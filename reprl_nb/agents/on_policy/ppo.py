@@ -40,8 +40,10 @@ class OnPolicySettings(Annealed):
     "The settings that `PPO` and `RepPG` share."
 
     hidden: tuple[PositiveInt, ...] = setting((64, 64), "Hidden widths of the actor", POLICY)
-    critic_hidden: tuple[PositiveInt, ...] | None = setting(None, "The critic's; None gives it the actor's", POLICY)
-    activation: Activation = setting("tanh", "Between their layers", POLICY)
+    critic_hidden: tuple[PositiveInt, ...] | None = setting(
+        None, "Hidden widths of the critic; None gives it the actor's", POLICY
+    )
+    activation: Activation = setting("tanh", "The activation between the layers of the actor and the critic", POLICY)
     normalise: bool = setting(
         True,
         "Standardise observations by their running mean and deviation; never Boolean ones, or a network's pixels",
@@ -53,16 +55,16 @@ class OnPolicySettings(Annealed):
     envs: int = setting(8, "Environments that step together", TRAINING, gt=0, le=100_000)
     chunk_steps: int = setting(256, "Steps collected from each environment between updates", gt=0)
     batch_size: int = setting(256, "Steps in a minibatch", TRAINING, gt=0)
-    epochs: int = setting(10, "Passes over each chunk", TRAINING, gt=0)
+    epochs: int = setting(10, "Passes over the collected steps in each update", TRAINING, gt=0)
     lr: float = setting(7e-4, "Adam's learning rate; by default 0.001 for discrete actions", gt=0)
     target_kl: float | None = setting(0.03, "An update stops once a minibatch's KL passes 1.5 times this", gt=0)
     initial_std: float = setting(0.5, "Noise on continuous actions at the start, in half-widths of their range", gt=0)
-    gamma: float = setting(0.99, "Discount, γ", ge=0, le=1)
-    gae_lambda: float = setting(0.95, "GAE's λ", TRAINING, ge=0, le=1)
-    clip: float = setting(0.2, "How far the ratio may usefully move, ε", TRAINING, gt=0)
+    gamma: float = setting(0.99, "Discount of future rewards, γ", ge=0, le=1)
+    gae_lambda: float = setting(0.95, "λ of the generalised advantage estimate", TRAINING, ge=0, le=1)
+    clip: float = setting(0.2, "Clipping of the ratio of new to old action probabilities, ε", TRAINING, gt=0)
     value_weight: float = setting(0.5, "Weight of the critic's loss", TRAINING, ge=0)
     entropy_weight: float = setting(0.0, "Weight of the entropy bonus", ge=0)
-    max_grad_norm: float = setting(0.5, "Longer gradients are shortened to this", TRAINING, gt=0)
+    max_grad_norm: float = setting(0.5, "The greatest length of a gradient; longer ones are shortened", TRAINING, gt=0)
     device: Device = setting("cpu", "Where the networks train, as PyTorch names it", RUN)
     workers: int = setting(1, "Processes that share the environments, for a slow one", RUN, gt=0, le=MAX_WORKERS)
 
@@ -84,7 +86,9 @@ class PPOSettings(OnPolicySettings):
     "The settings of `PPO`."
 
     network: Part | None = setting(
-        None, "In front of both MLPs: cnn, or a function from the observation space to your own module", POLICY
+        None,
+        "A network in front of the actor and the critic: cnn, or a function from the observation space to a module",
+        POLICY,
     )
 
 

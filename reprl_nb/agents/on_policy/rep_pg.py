@@ -33,20 +33,22 @@ class RepPGSettings(OnPolicySettings, BanditSettings):
 
     regulariser: float = setting(0.003, "Weight of the distance to the bandit's choice, ζ", ge=0)
     noise_std: float = setting(0.005, "Size of the decision set's perturbations, ν", gt=0)
-    choice: Literal["bandit", "random"] = setting("bandit", "bandit, or random for the control", BANDIT)
+    choice: Literal["bandit", "random"] = setting(
+        "bandit", "Who picks the policy to be pulled towards: bandit, or random as a control", BANDIT
+    )
     choose_every: Literal["chunk", "step"] = setting(
-        "chunk", "Choose once for each chunk, or at each gradient step", BANDIT
+        "chunk", "How often the bandit chooses: for each chunk, or at each gradient step", BANDIT
     )
     starts: int = setting(128, "Inner-trajectory returns drawn from each chunk", MEMORY, gt=0)
-    inner_samples: int = setting(8, "Starts over which a candidate's features are averaged", gt=0)
-    target: Literal["inner"] = setting("inner", "Always inner-trajectory sampling")
-    encoder: Part = setting("dws", "dws, probe, mlp, lpe-dm, lpe, or your own")
+    inner_samples: int = setting(8, "Start states over which a candidate's features are averaged", gt=0)
+    target: Literal["inner"] = setting("inner", "The returns that the encoder learns; always inner")
+    encoder: Part = setting("dws", "The policy encoder: dws, probe, mlp, lpe-dm, lpe, or your own")
     encoder_hidden: tuple[PositiveInt, ...] = setting((64, 64), "Layer widths of a built-in encoder")
     latent: int = setting(32, "Number of features that the bandit sees", gt=0)
-    encoder_epochs: int = setting(1, "Passes over the window after each round", ge=0)
-    pool: int = setting(6, "Rounds that count as one: they share a minibatch and a baseline", gt=0)
+    encoder_epochs: int = setting(1, "The encoder's passes over the remembered rounds, after each round", ge=0)
+    pool: int = setting(6, "Remembered rounds that share one minibatch and one baseline return", gt=0)
     restart: bool = setting(False, "Train a fresh encoder each round")
-    candidates: int = setting(16, "Antithetic pairs in the decision set", gt=0)
+    candidates: int = setting(16, "Pairs of opposite perturbations among the bandit's candidates", gt=0)
 
     adjustable: ClassVar[tuple[str, ...]] = ("regulariser",)
 

@@ -31,9 +31,9 @@ def ars_step(
 class ESSettings(SearchSettings):
     "The settings of `ES`, which `RepES` and `OccupancyES` share."
 
-    step_size: float = setting(0.02, "Step size, α", gt=0)
-    directions: int = setting(16, "Antithetic pairs in each round, N", gt=0)
-    top_directions: int = setting(8, "Pairs used in the step, b; all of them if there are fewer", gt=0)
+    step_size: float = setting(0.02, "Size of each step of the parameters, α", gt=0)
+    directions: int = setting(16, "Pairs of opposite perturbations that are played in each round, N", gt=0)
+    top_directions: int = setting(8, "The best pairs of a round that go into its step, b", gt=0)
     paired: bool = setting(True, "Give both sides of a pair one seed, and so the same start", TRAINING)
 
     adjustable: ClassVar[tuple[str, ...]] = ("step_size", "top_directions")

@@ -55,18 +55,22 @@ class NoveltyShare(Stateful):
 class OccupancyESSettings(ESSettings):
     "The settings of `OccupancyES`."
 
-    noise_std: float = setting(0.5, "Size of the perturbations, ν", gt=0)
-    step_size: float = setting(0.35, "Step size, α; by default 0.7 ν", gt=0)
-    directions: int = setting(8, "Antithetic pairs in each round, N", gt=0)
-    top_directions: int = setting(4, "Pairs used in the step, b; all of them if there are fewer", gt=0)
+    noise_std: float = setting(0.5, "Standard deviation of the perturbations of the parameters, ν", gt=0)
+    step_size: float = setting(0.35, "Size of each step of the parameters, α; by default 0.7 times noise_std", gt=0)
+    directions: int = setting(8, "Pairs of opposite perturbations that are played in each round, N", gt=0)
+    top_directions: int = setting(4, "The best pairs of a round that go into its step, b", gt=0)
     stochastic: bool | None = setting(None, "In training, draw discrete actions; by default, once states repeat")  # type: ignore[assignment]
     bandit_weight: float = setting(0.9, "The weight of the bandit's step, before it fades", ge=0, le=1)
-    bonus: Literal["share", "return"] = setting("share", "share, or return for a bonus in units of return", BANDIT)
-    fourier_features: int = setting(64, "Random Fourier features of the observation", BANDIT, ge=0)
-    window: int = setting(30, "Rounds to remember", BANDIT, gt=0)
+    bonus: Literal["share", "return"] = setting(
+        "share", "The kind of exploration bonus: a fading share of the step, or one in units of return", BANDIT
+    )
+    fourier_features: int = setting(64, "Number of random Fourier features that describe an observation", BANDIT, ge=0)
+    window: int = setting(30, "Rounds that the bandit remembers", BANDIT, gt=0)
     ridge: float = setting(0.1, "Strength of the bandit's prior, λ", BANDIT, gt=0)
-    rule: Part = setting("oful", "oful, thompson, or your own", BANDIT)
-    optimism: float = setting(30.0, "A built-in rule's α or σ, in residual standard deviations", BANDIT, ge=0)
+    rule: Part = setting("oful", "How the bandit scores policies: oful, thompson, or your own", BANDIT)
+    optimism: float = setting(
+        30.0, "How much a built-in rule favours uncertainty, in residual standard deviations", BANDIT, ge=0
+    )
     min_noise: float = setting(1.0, "Floor of the residual standard deviation, in units of return", BANDIT, ge=0)
 
     def array_bytes(self, obs_dim: int, action_dim: int) -> dict[str, float]:

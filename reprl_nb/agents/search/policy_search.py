@@ -31,17 +31,23 @@ from ...nets.policies import Policies
 class SearchSettings(Settings):
     "The policy, and how it is played."
 
-    noise_std: float = setting(0.03, "Size of the perturbations, ν", gt=0)
+    noise_std: float = setting(0.03, "Standard deviation of the perturbations of the parameters, ν", gt=0)
     hidden: tuple[PositiveInt, ...] = setting((), "Hidden widths of an MLP policy; none gives a linear one", POLICY)
-    activation: Activation = setting("tanh", "Between the layers of an MLP policy", POLICY)
+    activation: Activation = setting("tanh", "The activation between the layers of an MLP policy", POLICY)
     bias: bool = setting(True, "Give a linear policy a bias; an MLP always has them", POLICY)
     squash: bool = setting(False, "Limit continuous actions with tanh, instead of clipping them", POLICY)
     stochastic: bool = setting(False, "In training, draw a discrete action from the softmax of the outputs", POLICY)
     normalise: bool = setting(True, "Standardise observations by their running mean and deviation", POLICY)
-    rescale: bool = setting(True, "Standardise even those that are tiny", POLICY)
+    rescale: bool = setting(True, "Let normalise handle observations that are tiny, or far from zero", POLICY)
     reward_shift: float = setting(0.0, "Subtracted from each reward in training, except for a critic", TRAINING)
-    threads: int = setting(0, "Threads for the batched MuJoCo path; 0 means one per core", ge=0, le=MAX_WORKERS)
-    workers: int = setting(1, "Processes for the general path", RUN, gt=0, le=MAX_WORKERS)
+    threads: int = setting(0, "Threads that step MuJoCo's stock tasks; 0 means one per core", ge=0, le=MAX_WORKERS)
+    workers: int = setting(
+        1,
+        "Processes that play the episodes, except on MuJoCo's stock tasks and the GridWorld",
+        RUN,
+        gt=0,
+        le=MAX_WORKERS,
+    )
 
     def policy_bytes(self, obs_dim: int, action_dim: int) -> int:
         "What one policy of a round takes, with its episode."

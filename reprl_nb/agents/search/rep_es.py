@@ -76,17 +76,28 @@ STEP = "Step"
 class RepESSettings(ESSettings, BanditSettings):
     "The settings of `RepES`."
 
-    encoder: Part = setting("critic", "critic, kernel, probe, mlp, dws, lpe-dm, lpe, authors, or your own")
+    encoder: Part = setting(
+        "critic", "The policy encoder: critic, kernel, probe, mlp, dws, lpe-dm, lpe, authors, or your own"
+    )
     encoder_hidden: Widths = setting((128, 128), "Layer widths of a built-in encoder; kernel uses the last")
     gamma: float = setting(0.99, "Discount of a critic, or of discounted or inner returns, γ", gt=0, le=1)
     bandit_weight: float = setting(0.8, "The bandit's weight in each step", ge=0, le=1)
     es_weight: float | None = setting(1.0, "The ES step's weight; None gives it what the bandit has not", STEP, ge=0)
-    full_skill: float = setting(0.4, "Recent skill that earns all of its weight; 0 always gives it", STEP, ge=0, le=1)
-    guide: float = setting(
-        3.0, "Length of the bandit's step in ν, which the next round tests; 0 for neither", STEP, ge=0
+    full_skill: float = setting(
+        0.4, "Recent skill at which the bandit gets all of bandit_weight; 0 always gives it", STEP, ge=0, le=1
     )
-    damping: float | None = setting(0.3, "Of a linear policy's natural gradient; None for the plain one", STEP, gt=0)
-    slope: Literal["exact", "sampled"] = setting("exact", "exact where there is a gradient, or sampled", STEP)
+    guide: float = setting(
+        3.0,
+        "Length of the bandit's step in units of noise_std, which the next round tests; 0 turns that off",
+        STEP,
+        ge=0,
+    )
+    damping: float | None = setting(
+        0.3, "Damping of a linear policy's natural gradient; None takes the plain gradient", STEP, gt=0
+    )
+    slope: Literal["exact", "sampled"] = setting(
+        "exact", "How the slope of the bandit's score is found: exact, or sampled", STEP
+    )
     match_length: bool = setting(False, "Give the bandit's gradient, and the mix, the length of the ES step", STEP)
 
     adjustable: ClassVar[tuple[str, ...]] = ("bandit_weight", "es_weight")

@@ -31,14 +31,16 @@ class RepRLSettings(SearchSettings, BanditSettings):
     episodes: int | None = setting(
         None, "Episodes that each chosen policy plays; None plays enough for about 500 steps in a round", gt=0
     )
-    window: int = setting(12, "Rounds to remember", gt=0)
-    pool: int = setting(12, "Rounds that count as one: they share a minibatch and a baseline", gt=0)
-    encoder: Part = setting("probe", "probe, critic, mlp, dws, lpe-dm, lpe, kernel, or your own")
+    window: int = setting(12, "Rounds that the bandit remembers", gt=0)
+    pool: int = setting(12, "Remembered rounds that share one minibatch and one baseline return", gt=0)
+    encoder: Part = setting("probe", "The policy encoder: probe, critic, mlp, dws, lpe-dm, lpe, kernel, or your own")
     encoder_hidden: tuple[PositiveInt, ...] = setting((64,), "Layer widths of a built-in encoder")
     latent: int = setting(16, "Number of features that the bandit sees", gt=0)
-    encoder_epochs: int = setting(20, "Passes over the window after each round", ge=0)
-    decision_set: Part = setting("history", "policy, history, latent, or your own")
-    candidates: int = setting(64, "Antithetic pairs in the decision set", gt=0)
+    encoder_epochs: int = setting(20, "The encoder's passes over the remembered rounds, after each round", ge=0)
+    decision_set: Part = setting(
+        "history", "Where the bandit's candidates come from: policy, history, latent, or your own"
+    )
+    candidates: int = setting(64, "Pairs of opposite perturbations among the bandit's candidates", gt=0)
 
     def array_bytes(self, obs_dim: int, action_dim: int) -> dict[str, float]:
         population = self.choices * (self.episodes or 1) * self.policy_bytes(obs_dim, action_dim)

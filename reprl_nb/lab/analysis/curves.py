@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,7 @@ def checked(curves: pd.DataFrame) -> pd.DataFrame:
     keys = {name: numbers[name].array for name in COLUMNS[2:-1]}
     for name in COLUMNS[:2]:  # As in a spreadsheet's row of totals
         keys[name], labels = pd.factorize(np.asarray(typed[name]))
-        blank = np.flatnonzero(labels == "") if len(labels) > 1 else []
+        blank = np.flatnonzero(labels == "").tolist() if len(labels) > 1 else []
         problems[f"no {name}"] = np.isin(keys[name], [-1, *blank])
     problems["the same run and step as an earlier one"] = pd.DataFrame(keys).duplicated().to_numpy()
     for problem, rows in problems.items():
@@ -157,7 +158,7 @@ class Runs(Mapping[tuple[str, str], pd.DataFrame]):
         return Runs({key: make for key, make in self.makers.items() if key[0] in envs and key[1] in agents})
 
 
-Curves = pd.DataFrame | Runs
+Curves: TypeAlias = pd.DataFrame | Runs
 
 
 def by_seed(curves: Curves) -> Runs:

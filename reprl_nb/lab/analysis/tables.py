@@ -90,7 +90,6 @@ def _cells(body: str, separator: str, width: int, wanted: list[int]) -> pd.DataF
             usecols=range(width + 1) if '"' in body else {*wanted, width},
             index_col=False,
             dtype={str(place): kind for place, kind in kinds.items() if separator != "," or place not in wanted[4:]},
-            float_precision="round_trip",
             na_filter=False,
             low_memory=False,
             skipinitialspace=separator != "\t",
