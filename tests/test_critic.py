@@ -42,7 +42,8 @@ def test_the_critic_alone_learns_discrete_actions(stochastic):
 
 
 def test_rep_rl_learns_on_a_critic():
-    agent = rl.RepRL(Point, encoder="critic", encoder_hidden=(32,), noise_std=0.1, train_every=2, eval_episodes=0)
+    settings = {"encoder_hidden": (32,), "noise_std": 0.1, "train_every": 2, "episodes": 1, "eval_episodes": 0}
+    agent = rl.RepRL(Point, encoder="critic", **settings)
     before = rl.evaluate(agent, 30).mean()
     assert rl.evaluate(agent.learn(700), 30).mean() > 0.5 * before
 

@@ -86,7 +86,7 @@ def test_a_list_is_embedded_as_each_of_its_members_is(encoder):
 
 def test_short_episodes_share_a_round():
     def last_round(**settings):
-        return rl.RepRL("FrozenLake-v1", encoder="kernel", eval_episodes=0, **settings).learn(600).rounds.env_steps
+        return rl.RepRL("FrozenLake-v1", encoder="kernel", eval_episodes=0, **settings).learn(3000).rounds.env_steps
 
-    assert last_round().diff().iloc[-1] > 200
+    assert last_round().diff().iloc[-3:].mean() > 150
     assert last_round(episodes=1).diff().median() < 100

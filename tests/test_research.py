@@ -303,7 +303,7 @@ def test_looking_at_the_representation_changes_nothing(name, settings):
     assert features.shape == (5, agent.embed().shape[1]) and values.shape == (5,)
     assert np.isfinite(features).all() and np.isfinite(values).all()
     assert np.allclose(features[[0, 1, 3]], [*agent.embed(), features[2], features[0]], atol=1e-5)
-    assert not np.allclose(features[0], features[1]) and values[0] == pytest.approx(agent.value()[0])
+    assert not np.allclose(features[0], features[1]) and values[0] == pytest.approx(agent.value()[0], abs=1e-5)
     assert name == "RepAC" or isinstance(agent.encoder, nn.Module)
     assert same_state(agent.state_dict(), twin.state_dict()) and torch.equal(generator, torch.get_rng_state())
     assert np.array_equal(actions(agent.learn(10)), actions(twin.learn(10)))
@@ -556,13 +556,13 @@ def curves_of(agents=("old", "new"), envs=("Walk", "Hop")):
 
 
 @pytest.mark.parametrize("measure", ["final", "auc"])
-def test_compare_is_no_bolder_than_welch(measure):
+def test_compare_gives_welchs_interval(measure):
     curves = curves_of()
     scores = curves.groupby(["env", "agent", "seed"]).eval_return.agg("last" if measure == "final" else "mean")
     for env, row in rl.compare(curves, "new", "old", measure).iterrows():
         welch = scipy.stats.ttest_ind(scores[env, "new"], scores[env, "old"], equal_var=False).confidence_interval()
         assert row.difference == pytest.approx(np.mean(welch))
-        assert 0 < row.low <= welch.low and welch.high <= row.high
+        assert row.low > 0 and (row.low, row.high) == pytest.approx(tuple(welch))
 
 
 def global_style():

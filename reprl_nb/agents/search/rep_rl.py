@@ -29,7 +29,7 @@ class RepRLSettings(SearchSettings, BanditSettings):
 
     choices: int = setting(4, "Policies that the bandit picks in each round", gt=0)
     episodes: int | None = setting(
-        None, "Episodes that each chosen policy plays; None plays enough for about 500 steps in a round", gt=0
+        None, "Episodes that each chosen policy plays; None repeats short ones, up to 500 steps in a round", gt=0
     )
     window: int = setting(12, "Rounds that the bandit remembers", gt=0)
     pool: int = setting(12, "Remembered rounds that share one minibatch and one baseline return", gt=0)
@@ -95,7 +95,7 @@ class RepRL(PolicySearch[RepRLSettings], ShowsRepresentation[RepRLSettings]):
 
         if found.episodes and not settings.episodes:
             steps = sum(map(len, found.episodes))
-            self.repeats = max(round(self.repeats * ROUND_STEPS / steps), 1)
+            self.repeats = max(int(self.repeats * min(self.env_steps / 10, ROUND_STEPS) / steps), 1)
 
         # Lines 6 to 8: store the returns; update the representation and the bandit
         bandit.remember(played, found.returns.mean(0), found.episodes, settings.reward_shift)

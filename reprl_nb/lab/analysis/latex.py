@@ -11,7 +11,6 @@ import unicodedata
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .curves import Curves
 from .statistics import mean_curves
