@@ -38,7 +38,7 @@ export: .venv/dev  # After editing a notebook
 
 readme: quarto .venv/dev  # The home page's links start in nbs/, and the README's one folder above
 	$(BIN)/nbdev-readme
-	sed -E 's,\]\((\./)?(course|theory|results|howto|reference|source)/,](nbs/\2/,g; s,index_files/[^)"]*,nbs/_website/readme.png,' README.md > .venv/README.md
+	sed -E 's,\]\((\./)?(course|theory|results|howto|reference|source)/,](nbs/\2/,g; s,index_files/[^)"]*,nbs/_website/readme.png,; s,data-fig-alt,alt,' README.md > .venv/README.md
 	mv index_files/*/*.png nbs/_website/readme.png && rm -r index_files
 	mv .venv/README.md README.md
 
