@@ -62,7 +62,7 @@ HIDDEN = """async () => {
     const hinted = node => node.previousElementSibling?.matches(".scroll-hint:not([hidden])");
     return [
         ...all(":is(table, math, .wide)").filter(node => cut(node) && !hinted(node)),
-        ...all("img").filter(img => img.clientWidth && img.clientWidth < 0.52 * img.naturalWidth),
+        ...all("img").filter(img => img.clientWidth && img.clientWidth < 0.26 * img.naturalWidth),
     ].map(node => node.querySelector("annotation")?.textContent || node.outerHTML.slice(0, 80));
 }"""
 HEADING_SHOWS = """() => {

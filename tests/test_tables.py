@@ -34,6 +34,7 @@ EDITS = {
     "spaces": lambda text, sep: text.replace("Pump", " Pump\u00a0", 1),
     "two files joined": lambda text, sep: "\n".join(np.array(text.split("\n"))[[0, 1, 2, 0, 3, 4]]),
     "another accent": lambda text, sep: text.replace("é", "e\u0301", 1),
+    "padded with NULs": lambda text, sep: text + "\0" * 5,
     "minus sign": lambda text, sep: text.replace("-", "\u2212"),
 }
 
@@ -108,6 +109,10 @@ def test_a_task_on_which_all_tie_counts_a_half():
         for env, value in {"Pump": 0, "Maze": 1}.items()
     ]
     assert rl.iqm(pd.DataFrame(rows, columns=NAMES)).iqm.tolist() == [0.75, 0.25]
+
+
+def test_a_return_too_large_for_an_integer():
+    assert read(f"{','.join(NAMES)}\nES,Pump,0,10,{10**19}\nES,Pump,0,20,{10**30}").eval_return.tolist() == [1e19, 1e30]
 
 
 def test_labels_that_look_like_numbers_stay_text():

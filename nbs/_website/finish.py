@@ -39,7 +39,7 @@ for (const box of document.querySelectorAll("main :is(table, math[display=block]
   new ResizeObserver(() => hint.hidden = box.scrollWidth <= box.clientWidth + 1).observe(box);
 }
 </script>"""
-WIDE = 640  # Pixels, beyond which a figure's letters cannot be read if it shrinks to a phone
+WIDE = 1280  # Pixels, at two to a point, beyond which a figure's letters cannot be read if it shrinks to a phone
 
 
 def tracked(folder: Path, pattern: str) -> list[Path]:
@@ -103,7 +103,8 @@ def text_of(html: str) -> str:
 def label_cells(table: re.Match[str]) -> str:
     """Give each cell of a table of sentences its column's heading, which a phone shows beside it."""
     headings = [escape(text_of(cell)) for cell in re.findall(r"<th\b[^>]*>(.*?)</th>", table[0], re.DOTALL)]
-    if "<colgroup" not in table[0] or not headings:
+    longest = max(len(text_of(row)) for row in table[0].split("</tr>"))
+    if 'class="dataframe' in table[0] or not headings or longest < 45:
         return table[0]
     labels = itertools.cycle(headings)
     return re.sub(r"<td\b", lambda _: f'<td data-label="{next(labels)}"', table[0])

@@ -41,7 +41,7 @@ def leads(studies: str | pd.DataFrame, agent: str, *rivals: str, measure: str = 
             seeds = " and ".join(dict.fromkeys(f"{count:.0f}" for count in (row.seeds, row.baseline_seeds)))
             words = {"Task": f"{env}, {steps(row.env_steps)} steps, {seeds} seeds", "Agent": agent, "Rival": rival}
             words["Rival's mean"] = number(row.baseline_mean, max(size, abs(row.baseline_mean)))
-            words["Lead"] = f"{number(row.difference, size, '+')} ({ends})"
+            words["Lead"] = f"{number(row.difference, size, '+')} ({ends})".replace(" ", "\N{NO-BREAK SPACE}")
             rows.append(words | {"env": env, "low": row.low, "high": row.high, "baseline": row.baseline_mean})
     return pd.DataFrame(rows)
 

@@ -159,7 +159,8 @@ class GymRunner:
     def run(self, policies: Policies, seeds: Sequence[int]) -> list[Episode]:
         if self.workers > 1:
             return self._share_out(policies, seeds)
-        episodes = [run_episode(self.env, policies.select([row]), seed, self.cap) for row, seed in enumerate(seeds)]
+        singles = (policies.select(slice(row, row + 1)) for row in range(len(seeds)))
+        episodes = [run_episode(self.env, policy, seed, self.cap) for policy, seed in zip(singles, seeds, strict=True)]
         if any(len(episode) == self.cap and episode.truncated for episode in episodes):
             report_cap(self.env, self.max_episode_steps)
         return episodes

@@ -73,8 +73,10 @@ class Policies(Record):
         if self.own_kind or type(self).act is not Policies.act or type(self.layout) is not Layout:
             return lambda obs, legal: self.act(obs[None], rng, *[] if legal is None else [legal])[0]
         spaces = self.spaces
-        raw = self.under(0.0, 1.0)
-        *hidden, (weights, biases) = ((each[0], own[0, 0]) for each, own in raw.layout.layers(raw.params))
+        (weights, biases), *rest = ((each[0], own[0, 0]) for each, own in self.layout.layers(self.params))
+        weights = weights / self.std  # The first layer takes in the normaliser
+        biases = (biases if self.layout.bias else 0) - (weights * self.mean).sum(1)
+        *hidden, (weights, biases) = (weights, biases), *rest
         weights = weights[: spaces.action_dim]
         biases = biases[: spaces.action_dim]
         if not (hidden or spaces.discrete or self.squash) and len(spaces.action_space.shape) == 1:

@@ -125,7 +125,8 @@ def read_table(path: Path) -> pd.DataFrame:
     scores = list(dict.fromkeys(scores_in(spelt)))
     width = max(place for place, name in enumerate(names) if name) + 1
     wanted = [*map(names.index, COLUMNS), *map(spelt.index, scores)]
-    table = _cells("".join([*lines[place + 1 :], rest]), separator, width, wanted).set_axis(COLUMNS + scores, axis=1)
+    body = "".join([*lines[place + 1 :], rest]).rstrip("\0")
+    table = _cells(body, separator, width, wanted).set_axis(COLUMNS + scores, axis=1)
     table = table.assign(**{name: _tidied(table[name], _label) for name in COLUMNS[:2]})
     table = table.assign(**{name: _tidied(table[name], str.strip) for name in COLUMNS[2:4]})
     doubtful = table[table.seed.map(lambda cell: not cell or cell.isalpha()).to_numpy(bool)]
@@ -181,7 +182,7 @@ def _column(table: pd.DataFrame, name: str, decimal: str | None) -> tuple[Array,
 
 
 def _has_comma(cells: pd.Series) -> bool:
-    return cells.dtype.kind not in "ifb" and "," in "".join(cells.tolist())
+    return cells.dtype.kind not in "if" and "," in "".join(map(str, cells.tolist()))
 
 
 def read_numbers(table: pd.DataFrame) -> pd.DataFrame:
