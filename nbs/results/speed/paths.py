@@ -1,5 +1,6 @@
 """What users call besides training. Each group yields the path, its peer's name, and a turn of each."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -54,6 +55,12 @@ def embedding() -> Pairs:
             )
 
 
+def flush(rows: np.ndarray) -> None:
+    with open("rows.npy", "wb") as file:
+        np.save(file, rows)
+        os.fsync(file.fileno())
+
+
 def files() -> Pairs:
     for size in (200_000, 2_000_000):
         agent = rl.SAC(TASK, buffer_size=size, eval_episodes=0).learn(10)
@@ -61,6 +68,7 @@ def files() -> Pairs:
         rows = agent.replay.rows.numpy()
         full = f"a full buffer of {rows.nbytes / 1e6:.0f} MB"
         yield f"`save`: {full}", "`np.save`", partial(agent.save, "agent.pt"), partial(np.save, "rows.npy", rows)
+        yield f"`save`: {full}", "`np.save`, flushed to the disk", partial(agent.save, "agent.pt"), partial(flush, rows)
         yield f"`load`: {full}", "`np.load`", partial(rl.load, "agent.pt"), partial(np.load, "rows.npy")
 
 
