@@ -195,7 +195,8 @@ def test_our_own_study_files_run_at_a_tiny_budget(path):
         pytest.importorskip("minigrid", reason="needs the `tasks` extra")
     if any(agent.settings.get("device") == "cuda" for agent in study.agents):
         pytest.skip("needs CUDA, whose own tests are in test_cuda.py")
-    agents = [agent.model_copy(update={"settings": small(agent.agent) | agent.settings}) for agent in study.agents]
+    sizes = [small(agent.agent.replace("controls:SmallFirstLayer", "TD3")) | agent.settings for agent in study.agents]
+    agents = [agent.model_copy(update={"settings": size}) for agent, size in zip(study.agents, sizes, strict=True)]
     envs = [task.model_copy(update={"steps": 50}) for task in study.envs]
     settings = study.settings | {"max_episode_steps": 10, "eval_every": 25, "eval_episodes": 1}
     tiny = study.model_copy(update={"agents": agents, "envs": envs, "seeds": [0], "settings": settings})
