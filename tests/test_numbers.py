@@ -103,7 +103,7 @@ def test_the_command_line_shows_a_small_return(capsys):
 def test_evaluating_many_episodes_keeps_few_at_once():
     class Counting(rl.Policies):
         def select(self, rows):
-            sizes.append(len(rows))
+            sizes.append(len(self.params[rows]))
             return super().select(rows)
 
     sizes = []

@@ -76,7 +76,7 @@ class Policies(Record):
         (weights, biases), *rest = ((each[0], own[0, 0]) for each, own in self.layout.layers(self.params))
         weights = weights / self.std  # The first layer takes in the normaliser
         biases = (biases if self.layout.bias else 0) - (weights * self.mean).sum(1)
-        *hidden, (weights, biases) = (weights, biases), *rest
+        *hidden, (weights, biases) = [(weights, biases), *rest]
         weights = weights[: spaces.action_dim]
         biases = biases[: spaces.action_dim]
         if not (hidden or spaces.discrete or self.squash) and len(spaces.action_space.shape) == 1:
