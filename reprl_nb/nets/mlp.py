@@ -49,7 +49,8 @@ def forward(
         if depth < len(norms) and isinstance(z, Tensor):
             z = functional.layer_norm(z, z.shape[-1:], *norms[depth])
         if moments is not None and depth < len(layers) - 1 and isinstance(z, Tensor):
-            standardised, mean, scale = torch.native_layer_norm(z, z.shape[-1:], None, None, 1e-5)
+            zeros = z.new_zeros(z.shape[-1])  # The kernel is twice as fast with a bias as with none
+            standardised, mean, scale = torch.native_layer_norm(z, z.shape[-1:], None, zeros, 1e-5)
             moments.append((z, mean, scale))
             z = standardised
         values.append(activate(z, activation) if depth < len(layers) - 1 else z)
@@ -62,7 +63,9 @@ _ZEN_5 = "AMD" in _CPU.get("cpu_name", "") and _CPU.get("avx512_vp2intersect", F
 
 def product(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
     "`torch.bmm`, by the faster library."
-    large = _ZEN_5 and a.is_cpu and min(a.shape[1], *b.shape[1:]) >= 96
+    if a.shape[2] == 1:  # An outer product, at which both are slow
+        return torch.mul(a, b, out=out)
+    large = _ZEN_5 and a.is_cpu and a.numel() * b.shape[2] >= 500_000
     if large and torch.get_num_threads() == 1 and not (a.requires_grad or b.requires_grad):
         return torch.from_numpy(np.matmul(a.numpy(), b.numpy(), out=None if out is None else out.numpy()))
     return torch.bmm(a, b, out=out)
