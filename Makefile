@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 .PHONY: demo test lint verify bench outputs lab export readme docs test-docs quarto
 
-demo: .venv/base  # Train three agents on SparseHopper
+demo: .venv/base  # Train RepAC and ES on SparseHopper
 	$(BIN)/python -m reprl_nb demo
 
 test: .venv/dev  # Every notebook, and tests/

@@ -217,10 +217,10 @@ def test_finished_runs_move_to_another_machine_without_their_checkpoints():
 def test_the_demo(capsys):
     assert main(["demo", "--steps", "10000"]) == 0
     table = capsys.readouterr().out
-    for name in ("ES", "RepES", "OccupancyES"):
+    for name in ("ES", "RepAC"):
         agent = rl.load(f"runs/demo/{name}/checkpoint.pt")
         row = [name, str(agent.env_steps), f"{rl.evaluate(agent, 10, 1000).mean():z.1f}"]
-        assert agent.params.any() and row in [line.split()[:3] for line in table.splitlines()]
+        assert agent.policy.params.any() and row in [line.split()[:3] for line in table.splitlines()]
     assert Path("runs/demo/curves.png").stat().st_size > 5000
 
 

@@ -12,9 +12,10 @@ HERE = Path(__file__).parent
 
 
 def curves(studies: str) -> pd.DataFrame:
-    """The curves of some studies. Where two ran an agent on a task, the first counts."""
-    files = {name: HERE / (name if name.endswith(".csv") else f"{name}/curves.csv") for name in studies.split()}
-    table = pd.concat(rl.read_curves(file).assign(study=name) for name, file in files.items())
+    """The curves of some studies. Where two ran an agent on a task, the first counts; `a+b` pools their seeds."""
+    parts = {part: name for name in studies.split() for part in name.split("+")}
+    files = {part: HERE / (part if part.endswith(".csv") else f"{part}/curves.csv") for part in parts}
+    table = pd.concat(rl.read_curves(files[part]).assign(study=name) for part, name in parts.items())
     table["env"] = table.env.str.replace(r"MinAtar/|-v\d| without contact forces|Continuous(?=-v3)", "", regex=True)
     return table[table.study == table.groupby(["agent", "env"]).study.transform("first")]
 
