@@ -16,6 +16,7 @@ import torch
 from toys import Point, Unrepeatable, small
 
 import reprl_nb as rl
+from reprl_nb.lab.running.run_identity import digests_of
 
 
 def train(env=Point, steps=50, out="run", name="ES", **settings):
@@ -85,6 +86,13 @@ def test_the_budget_may_grow_inside_any_object_and_a_number_that_only_equals_it_
         train(env, steps, "other", env_kwargs={"args": argparse.Namespace(max_steps=20)})
     with pytest.raises(ValueError, match="env_kwargs has changed"):
         train(env, 300, "other", env_kwargs={"args": argparse.Namespace(max_steps=30)})
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_half_precision_number_is_not_compared_with_a_budget_beyond_its_range():
+    assert digests_of({"data": {"largest": np.float16(1)}}, 80_000) == digests_of(
+        {"data": {"largest": np.float16(1)}}, 5
+    )
 
 
 def test_a_change_in_any_other_object_is_another_run():

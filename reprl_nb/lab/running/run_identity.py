@@ -42,8 +42,8 @@ def digests_of(parts: dict[str, Any], budget: int) -> dict[str, list[str]]:
     "Each piece's digest as it is, and with the budget left out. A number may equal the budget by chance."
 
     def without_budget(name: Any, value: Any) -> Any:
-        same = isinstance(value, Real) and value == budget
-        return "the budget" if same and re.search("step|budget|total|frame", str(name).lower()) else value
+        named = re.search("step|budget|total|frame", str(name).lower())
+        return "the budget" if named and isinstance(value, Real) and value == budget else value
 
     loose = digests(parts, without_budget)
     return {name: sorted({found, loose[name]}) for name, found in digests(parts).items()}
