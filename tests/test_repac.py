@@ -98,12 +98,28 @@ def test_the_file_stops_growing_once_the_replay_is_full(tmp_path):
     assert (tmp_path / "1000.pt").stat().st_size <= (tmp_path / "0500.pt").stat().st_size + 256
 
 
-def test_it_plays_as_init_does_until_its_critics_have_caught_up():
+def test_it_plays_as_init_does_while_its_critics_catch_up_and_then_moves_at_once():
     source = make("RepAC").learn(100)
     obs = np.random.default_rng(0).normal(size=(20, 2))
-    heir = make("RepAC", init=source).learn(200)
-    assert heir.greedy.updates > 50
+    heir = make("RepAC", init=source, optimist_share=0, train_every=1000)
+    heir.learn(1000, callback=lambda agent: not agent.greedy.updates)
+    assert heir.greedy.updates == 2001
     np.testing.assert_allclose(heir.predict(obs)[0], source.predict(obs)[0], atol=1e-5)
+    assert not np.allclose(heir.learn(1000).predict(obs)[0], source.predict(obs)[0], atol=1e-5)
+
+
+def test_a_constant_under_a_reward_that_is_not_seen_at_first_changes_nothing():
+    class Late(Valve):
+        def step(self, action):
+            obs, _, *rest = super().step(action)
+            return obs, float(action[0] > 0 and obs[0] > 0.9), *rest
+
+    def params(constant):
+        agent = make("RepAC", lambda: gym.wrappers.TransformReward(Late(), lambda reward: reward + constant))
+        assert agent.learn(1).payments.flat and not agent.learn(300).payments.flat
+        return agent.policy.params
+
+    assert np.array_equal(params(0), params(100))
 
 
 @pytest.mark.parametrize(

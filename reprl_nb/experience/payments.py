@@ -37,7 +37,9 @@ class Payments(Stateful):
         "Take in a round, and give it with rewards from the origin. Nothing counts after `horizon` steps."
         terminated = np.array([episode.terminated for episode in episodes])
         if self.least == math.inf:
-            self.origin = reward_origin(np.concatenate([each.rewards for each in episodes]), terminated, self.gamma)
+            first = np.concatenate([episode.rewards for episode in episodes])
+            constant = not (np.ptp(first) or terminated.any())
+            self.origin = float(first[0]) if constant else reward_origin(first, terminated, self.gamma)
         self.terminations += int(terminated.sum())
         episodes = [self._from_origin(episode, horizon) for episode in episodes]
         for episode, optimist in zip(episodes, optimists, strict=True):

@@ -213,11 +213,13 @@ class RepAC(ShowsRepresentation[RepACSettings]):
     def train_player(self, player: Player, updates: int, bonus: Callable[[Steps], Tensor] | None = None) -> None:
         "Minibatches are drawn and prepared 16 at a time, which is quicker."
         settings = self.settings
-        waiting = self.from_init and player.updates < ACTOR_WAITS
+        if self.from_init and updates and not player.updates:
+            updates += ACTOR_WAITS  # In which the critics catch up with the given policy
         factor = settings.lr_factor(self.env_steps - self.replay.newest, self.replay.newest)
-        player.actor.optimiser.lr = 0.0 if waiting else factor * settings.actor_lr
         player.critics.optimiser.lr = factor * settings.critic_lr
         for done in range(0, updates, 16):
+            waiting = self.from_init and player.updates < ACTOR_WAITS
+            player.actor.optimiser.lr = 0.0 if waiting else factor * settings.actor_lr
             steps = self.replay.sample(
                 self.rng, min(16, updates - done) * settings.batch_size, recency=settings.recency
             )
